@@ -62,7 +62,8 @@ class Column(NamedTuple):
 
     def verbatim(self) -> Column:
         """A file's column as the texts that were written to it, which need not all differ."""
-        return self._replace(labels=[unshielded(x) if type(x) is str else x for x in self.labels])
+        texts = [unshielded(x) if type(x) is str and "'" in x else x for x in self.labels]
+        return self._replace(labels=texts)
 
     def values(self) -> Array:
         """The cells, as numbers if they all are."""

@@ -9,6 +9,8 @@ from bninfer.labels import folded
 
 # What a spreadsheet would run as a formula, or a reader would trim. An apostrophe shields it.
 _NEEDS_SHIELD = re.compile(r"'*([=+\-@\s\ufeff＝＋－＠]|$)")
+# Every separator that a spreadsheet might split at, so that no formula can start inside a cell.
+NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]')
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 # With three digits after it, the comma may as well part the thousands.
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
@@ -23,9 +25,12 @@ def shielded(text: str) -> str:
     return f"'{text}" if _NEEDS_SHIELD.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def are_numbers(labels: Sequence[Any]) -> bool:
-    """Whether all are texts that spell a number with a point, and nothing else."""
-    return set(map(type, labels)) == {str} and all(map(_NUMBER.fullmatch, labels))
+def are_plain(labels: Sequence[Any]) -> bool:
+    """Whether all are texts that surely need neither quotes nor a shield, as identifiers are."""
+    if set(map(type, labels)) != {str} or NEEDS_QUOTES.search("".join(labels)):
+        return False
+    starts = {label[:1] for label in labels}
+    return not any(map(_NEEDS_SHIELD.match, starts)) or all(map(_NUMBER.fullmatch, labels))
 
 
 def unshielded(text: str) -> str:

@@ -162,6 +162,16 @@ def test_numbers_keep_every_digit_and_long_labels_every_byte():
     assert bytes(written).decode() == f"{1 / 3},'=1+1\n,{'x' * 50}\n-inf,\n"
 
 
+@given(st.lists(st.floats()), st.sampled_from(",\t"))
+def test_any_number_reads_back_to_the_same_bits(numbers, separator):
+    values = np.array([numbers, numbers[::-1]]).T  # so that no column is contiguous
+    written = bytes(lines(list(map(numbers_column, values.T)), separator)).decode()
+    rows = [line.split(separator) for line in written.splitlines()]
+    assert [[repr(float(x)) if x else "" for x in row] for row in rows] == [
+        ["" if np.isnan(x) else repr(x) for x in row] for row in values.tolist()
+    ]
+
+
 @given(
     st.lists(st.sampled_from(["", "x" * 7, "x" * 15, "x" * 23]), min_size=1, max_size=4),
     st.lists(st.text("abé", max_size=3), min_size=1, max_size=5),
