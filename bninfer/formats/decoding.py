@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from bninfer.errors import FormatError
@@ -10,7 +10,19 @@ from bninfer.errors import FormatError
 # What Excel saves on a Western system. A table has too few words to tell code pages apart: given
 # more of them, chardet reads a lone £, é or °C as Polish, Hebrew or Chinese.
 _CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# The code pages in which Excel saves on any system.
+_CODE_PAGES = (*(f"cp{n}" for n in range(1250, 1258)), "cp874", "cp932", "cp949", "gb18030", "big5")
 _BLOCK_BYTES = 2**17
+
+
+def are_western(words: Iterable[str]) -> bool:
+    """Whether words that were read as cp1252 are the same in the code page that suits them best."""
+    import chardet
+
+    text = "".join(f"\n{word}" for word in words) + "\n"
+    content = text.encode("cp1252", "replace")
+    best = chardet.detect(content, include_encodings=_CODE_PAGES, no_match_encoding=None)
+    return content.decode(best["encoding"] or "ascii", "replace") == text
 
 
 class Decoder:

@@ -1,8 +1,9 @@
 import io
+from functools import partial
 
 import pytest
 
-from bninfer import FormatError
+from bninfer import FormatError, Network, fit, read_cases
 from bninfer.formats.decoding import Decoder
 
 TEXTS = ["a,b\r\n", "é,b\n", "price\n£5\n€7", "Temp °C\n5 µg\n", "naïve\rTromsø\r", "“x” – it’s\n"]
@@ -29,3 +30,43 @@ def test_a_named_encoding_is_used_or_refused():
     for name, message in [("utf-8", "not utf-8 text"), ("zip", "no encoding"), ("x", "no encod")]:
         with pytest.raises(FormatError, match=message):
             Decoder(name).decode(b"caf\xe9")
+
+
+def soils(words, encoding):
+    rows = "".join(f"{word},yes\r\n" for word in words.split(",") * 50)
+    return io.BytesIO(f"Soil,Wet\r\n{rows}".encode(encoding))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("words", ["sablé,argile", "groß,dünn", "año,niño", "città,più", "<5°C"])
+def test_western_states_are_learned_with_no_option(words, encoding):
+    learned = fit([("Soil", "Wet")], soils(words, encoding))
+    assert set(learned["Soil"].states) == set(words.split(","))
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("песок,глина", "cp1251"),
+        ("duży,mały", "cp1250"),
+        ("červená,modrá", "cp1250"),
+        ("ναι,όχι", "cp1253"),
+        ("evet,hayır", "cp1254"),
+        ("高,中,低", "gbk"),
+        ("はい,いいえ", "cp932"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(words, encoding):
+    for read in (partial(fit, [("Soil", "Wet")]), read_cases):
+        with pytest.raises(FormatError, match="option encoding"):
+            read(soils(words, encoding))
+    with pytest.raises(FormatError, match="option encoding"):
+        read_cases(io.BytesIO(f"{words}\n{words.count(',') * '1,'}1\n".encode(encoding)))
+    learned = fit([("Soil", "Wet")], soils(words, encoding), encoding=encoding)
+    assert set(learned["Soil"].states) == set(words.split(","))
+
+
+def test_a_network_confirms_any_western_letters():
+    net = Network.from_edges("Soil -> Wet", {"Soil": ["£5", "£10"]})
+    assert fit(net, soils("£5,£5,£5,£10", "cp1252"), prior=0)["Soil"].table[0] == 0.75

@@ -82,6 +82,7 @@ def read_cases(
         elif position in ignored or (position == 0 and table.has_row_labels):
             continue
         else:
+            table.passed_on([title])
             title, column = title if title != "" else f"Unnamed: {position}", _own(table, position)
         if title in columns:
             raise table.error(f"Two columns are called {title!r}. Rename one.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from bninfer.errors import BninferError, FormatError, QueryError
 from bninfer.formats.cases.columns import Column
 from bninfer.formats.cases.names import headings, titles_of
 from bninfer.formats.cases.spelling import as_number, doubtful_points, is_blank, looks_empty
+from bninfer.formats.decoding import are_western
 from bninfer.labels import folded, is_missing, listed, listing, matching_names, plain, unresolved
 
 if TYPE_CHECKING:
@@ -163,9 +163,15 @@ class Sheet:
         return bool(self.doubt) and not _is_ascii(found) and not _is_ascii(wanted)
 
     def passed_on(self, labels: Iterable[object]) -> None:
-        """Warn of text that goes into a result, if no network can confirm its guessed encoding."""
-        if self.doubt and not _is_ascii(labels):
-            warnings.warn(f"{self.file}: {self.doubt}", UnicodeWarning, stacklevel=1)
+        """Refuse text that no network confirms, if it may be in another code page."""
+        words = [x for x in map(str, labels) if not x.isascii()] if self.doubt else []
+        if words and not are_western(words):
+            raise FormatError(
+                f"{self.file}: it is not UTF-8, and its code page is in doubt: Western Windows "
+                f"text would give {listing(words, 3)}. Save it as UTF-8, or give the option "
+                "encoding: cp1252 if those letters are right, or else one such as cp1250 (Central "
+                "European), cp1251 (Cyrillic), gbk (Chinese) or cp932 (Japanese)."
+            )
 
     def _refuse_slips(self, titles: Iterable[str], absent: Iterable[str]) -> None:
         from difflib import get_close_matches
