@@ -80,7 +80,7 @@ def solved(diagram: InfluenceDiagram, options: Options, watch: Watcher | None = 
     groups = tuple(utility.scope for utility in diagram.utilities.values())
     needed = (*groups, *(tuple(known) for known in diagram.learned))
     try:
-        refuse_impossible_rows(replace(diagram.problem, groups=needed), diagram.decisions)
+        refuse_impossible_rows(replace(diagram.problem, groups=needed))
         return solve(diagram, options, watch)
     except ImpossibleEvidenceError as error:
         raise explained(error, Problem.of(diagram.question, joint=True)) from None

@@ -21,6 +21,7 @@ from bninfer.errors import (
 )
 from bninfer.formats.cases.coded import Cases, witnessed
 from bninfer.formats.cases.sheet import Sheet
+from bninfer.inference.impossible_rows import with_reachable_rows
 from bninfer.inference.methods import name_of, strategy_for
 from bninfer.inference.query import checked_estimate
 from bninfer.model.estimate import Estimate
@@ -83,7 +84,9 @@ class Scorer:
             found = dataclasses.replace(self, model=model).score(sheet, cases, options)
             return dataclasses.replace(found, log_likelihoods=found.log_likelihoods + logs)
         scores = None
-        if self.is_vectorised and options.seconds is None:
+        # Only a question of its own shows whether a case reaches a row that has no chances.
+        is_whole = not with_reachable_rows(self.network, self.network.impossible_rows)
+        if self.is_vectorised and options.seconds is None and is_whole:
             scores = self._all_at_once(cases, options)
         return scores or self._one_by_one(sheet, cases, options)
 

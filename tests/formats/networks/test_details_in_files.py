@@ -128,6 +128,22 @@ def test_an_impossible_row_counts_only_where_it_can_happen():
         assert fitted["C"].details.impossible_rows == rows
 
 
+def test_a_new_table_above_may_not_reach_an_impossible_row():
+    net = loads(NETICA)
+    shallow, deep = net["Depth"].states
+    cases = pd.DataFrame({"Depth": [shallow, None], "Pump": "on"})
+    verbs = (query, bninfer.marginals, bninfer.most_probable, bninfer.sensitivity)
+    verbs += (bninfer.informative, lambda net, name: bninfer.predict(net, cases, name))
+    verbs += (lambda net, name: bninfer.impact(net, name, {"Pump": "on"}),)
+    for edited in (net.replace("Depth", [0.5, 0.5]), bninfer.fit(net, cases)):
+        for verb in verbs:
+            with pytest.raises(ModelError, match=rf"no chances for the row \(Depth={deep}\)"):
+                verb(edited, "Fish")
+        assert query(edited, "Fish", {"Depth": shallow})["well"] == pytest.approx(0.2)
+        assert query(edited, "Fish", do={"Fish": "well"})["well"] == 1
+        assert bninfer.predict(edited, cases[:1], "Fish").iloc[0, 0] == pytest.approx(0.2)
+
+
 def test_xdsl_intervals_need_no_ids():
     text = """<smile id="kiln"><nodes><cpt id="Heat"><state id=""/><state id=""/>
     <intervals>0 600 inf</intervals><probabilities>0.25 0.75</probabilities></cpt>
