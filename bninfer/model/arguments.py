@@ -12,6 +12,7 @@ from typing import Any
 
 from bninfer.errors import ModelError
 from bninfer.labels import State, are_boolean, folded, listing, matching_states, spelt_number
+from bninfer.model.identity import refuse_identity_tests
 from bninfer.model.numbers.scale import labelled_values
 from bninfer.model.variable import Variable
 
@@ -111,27 +112,30 @@ def as_arguments(name: str, states: Sequence[State]) -> list[State]:
     return [_TextState(name, states, k) if isinstance(s, str) else s for k, s in enumerate(states)]
 
 
-def each_row(variable: Variable, function: Callable[..., Any]) -> Iterator[Any]:
+def each_row(name: str, parents: Sequence[Variable], function: Callable[..., Any]) -> Iterator[Any]:
     """The function's result for every combination of the parents' states, the last the fastest."""
-    _refuse_other_order(variable, function)
-    states = (as_arguments(parent.name, parent.states) for parent in variable.parents)
+    _refuse_other_order(name, parents, function)
+    states = [as_arguments(parent.name, parent.states) for parent in parents]
+    refuse_identity_tests(name, parents, states, function)
     return starmap(function, product(*states))
 
 
-def _refuse_other_order(variable: Variable, function: Callable[..., Any]) -> None:
+def _refuse_other_order(
+    name: str, parents: Sequence[Variable], function: Callable[..., Any]
+) -> None:
     """Parameters that bear the parents' names in another order would each get the wrong state."""
-    if len(variable.parents) < 2:
+    if len(parents) < 2:
         return
     import inspect
 
     try:
-        own = list(inspect.signature(function).parameters)[: len(variable.parents)]
+        own = list(inspect.signature(function).parameters)[: len(parents)]
     except (TypeError, ValueError):  # Some built-in functions have no signature.
         return
-    names = [parent.name for parent in variable.parents]
+    names = [parent.name for parent in parents]
     taken, given = ([re.sub(r"[\W_]", "", folded(x)) for x in each] for each in (own, names))
     if taken != given and sorted(taken) == sorted(given):
         raise ModelError(
-            f"The function for {variable.name} takes ({listing(own)}), but it is called with the "
+            f"The function for {name} takes ({listing(own)}), but it is called with the "
             f"parents in their order, ({listing(names)}). List both in the same order."
         )

@@ -29,7 +29,7 @@ def deterministic(function: Callable[..., State]) -> Recipe:
     """
 
     def build(variable: Variable) -> Floats:
-        codes = list(map(variable.code, each_row(variable, function)))
+        codes = list(map(variable.code, each_row(variable.name, variable.parents, function)))
         rows = np.zeros((len(codes), variable.size))
         rows[np.arange(len(codes)), codes] = 1.0
         return rows.reshape(table_shape(variable))

@@ -84,7 +84,7 @@ def _as_array(variable: Variable, table: Any) -> Floats:
 def _from_function(variable: Variable, function: Callable[..., Any]) -> Floats:
     shape = table_shape(variable)
     rows = np.empty((math.prod(shape[:-1]), variable.size))
-    for row, result in enumerate(each_row(variable, function)):
+    for row, result in enumerate(each_row(variable.name, variable.parents, function)):
         try:
             rows[row] = read_rows(result, [variable], "A row")
         except CellError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from bninfer.arrays import Floats
 from bninfer.errors import ModelError, QueryError
 from bninfer.labelled import Labels, has_labels, read_array
 from bninfer.labels import listing
-from bninfer.model.arguments import as_arguments
+from bninfer.model.arguments import each_row
 from bninfer.model.gates import require_room
 from bninfer.model.node import Described, Details, Node
 from bninfer.model.variable import Variable, state_index
@@ -103,8 +102,7 @@ def _numbers(
     shape = [parent.size for parent in parents]
     require_room(name, [*shape, 1], "Split it into several utilities, which add.")
     if callable(given) and not has_labels(given):
-        settings = product(*(as_arguments(parent.name, parent.states) for parent in parents))
-        given = np.array([given(*states) for states in settings], object)
+        given = np.array(list(each_row(name, parents, given)), object)
         if given.ndim > 1:
             raise ModelError(f"The function of {name} must return one number.")
         given = given.reshape(shape).tolist()
