@@ -1,7 +1,8 @@
 """Whether the tail of some draws is too long for their mean to have a known error.
 
-Indices are Pickands's, read well short of the extremes, which most samples lack. An exponential
-tail has the index 0, and a power tail with no variance has 1/2 or more.
+A tail's index is the shape of a generalised Pareto distribution: 0 for an exponential tail, and
+1/2 or more for a power tail with no variance. It is read short of the extremes, which most
+samples lack: from three quantiles (Pickands, 1975), or from all the draws past some point.
 """
 
 from collections.abc import Callable
@@ -15,14 +16,19 @@ from bninfer.runner.thresholds import INFINITE_VARIANCE, LONG_TAIL
 Quantiles = Callable[[Floats, Any], Floats]
 
 # Each share of the draws is a third of the one before.
-_SHARES = 0.45 / 3.0 ** np.arange(5)
+_SHARES = 0.15 / 3.0 ** np.arange(4)
 _FEWEST_BEYOND = 10
 
 
 def has_power_tail(values: Floats, quantiles: Quantiles) -> Any:
-    """For each column, whether the far tail falls like a power that leaves no variance."""
+    """For each column, whether the far tail, or all the draws, fall like a power with no variance.
+
+    The second shows even in a few dozen draws, which have no far tail.
+    """
     sizes = np.abs(values - quantiles(values, 0.5))
-    return _is_above(quantiles(sizes, 1 - _SHARES[1:]), INFINITE_VARIANCE)
+    is_far = _is_above(quantiles(sizes, 1 - _SHARES), INFINITE_VARIANCE)
+    high, low = (_is_uneven(x, INFINITE_VARIANCE) for x in _sides(values, quantiles))
+    return is_far | high | low
 
 
 def has_long_tail(values: Floats, quantiles: Quantiles) -> Any:
@@ -30,10 +36,33 @@ def has_long_tail(values: Floats, quantiles: Quantiles) -> Any:
 
     This shows even in chains that have seen too little of the far tail for `has_power_tail`.
     """
-    high, low = quantiles(values, np.array([1 - _SHARES[:4], _SHARES[:4]]))
-    is_unseen = len(values) * _SHARES[3] < _FEWEST_BEYOND  # how the tail goes on
-    sides = (_is_above(x[:3], LONG_TAIL) & (is_unseen | _is_above(x[1:], 0)) for x in (high, -low))
-    return np.logical_or(*sides)
+    is_unseen = len(values) * _SHARES[2] < _FEWEST_BEYOND  # how the tail goes on
+    high, low = (
+        _is_uneven(x[len(x) // 2 :], LONG_TAIL)
+        & (is_unseen | _is_above(x[(len(x) * (1 - _SHARES[:3])).astype(int)], 0))
+        for x in _sides(values, quantiles)
+    )
+    return high | low
+
+
+def _sides(values: Floats, quantiles: Quantiles) -> tuple[Floats, Floats]:
+    """Evenly spaced quantiles, rising towards the upper tail, and their mirror image."""
+    count = min(len(values), round(1 / _SHARES[-1]))
+    points = quantiles(values, (np.arange(count) + 0.5) / count)
+    return points, -points[::-1]
+
+
+def _is_uneven(points: Floats, index: float) -> Any:
+    """Whether the excesses of these rising points over the first give an index above this one.
+
+    A generalised Pareto has the Gini coefficient 1 / (2 - index), so this is the fit of Hosking
+    and Wallis (1987). Ties with the first point, such as the claims of nothing, are left out.
+    """
+    excess = points - points[0]
+    is_above = excess > 0
+    count, ranks = is_above.sum(axis=0), is_above.cumsum(axis=0)
+    differences = ((2 * ranks - count - 1) * excess).sum(axis=0)
+    return (2 - index) * differences > (count - 1) * excess.sum(axis=0)
 
 
 def _is_above(points: Floats, index: float) -> Any:

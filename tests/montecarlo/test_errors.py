@@ -8,6 +8,7 @@ from scipy import stats
 
 from bninfer import ConvergenceWarning
 from bninfer.montecarlo import evidence, importance, sample, simulate
+from bninfer.montecarlo.draws import Draws
 from bninfer.runner.autocorrelation import effective_sample_size
 
 
@@ -70,6 +71,20 @@ def test_the_mean_of_a_lognormal_is_covered_or_flagged(sigma):
     assert (
         misses((sample(lognormal(sigma), [1], seed=n, **settings) for n in range(12)), truth) < 0.2
     )
+
+
+def flagged(distribution, count):
+    """The share of many runs of `count` draws whose mean has no known error."""
+    columns = distribution.rvs((count, 1000), random_state=0)
+    return np.isinf(Draws(columns, (), "by hand", None).stderr).mean()
+
+
+@pytest.mark.parametrize("count", [50, 300])
+def test_few_draws_tell_a_very_long_tail_from_a_light_one(count):
+    for long in (stats.lognorm(2), stats.weibull_min(0.35)):
+        assert flagged(long, count) > 0.95
+    for light in (stats.norm(), stats.expon(), stats.gumbel_r(), stats.poisson(3)):
+        assert flagged(light, count) < 0.05
 
 
 def test_tails_that_are_well_sampled_keep_their_error():
