@@ -16,7 +16,7 @@ from bninfer.errors import QueryError, warn_unreliable
 from bninfer.labels import find_name
 from bninfer.montecarlo.functions import each_result, refuse_results
 from bninfer.montecarlo.measurement import Measurement
-from bninfer.montecarlo.tails import has_long_tail, has_power_tail
+from bninfer.montecarlo.tails import has_long_tail, has_power_tail, is_all_tail
 from bninfer.runner.budget import Budget
 from bninfer.runner.memory import memory_budget, require_memory
 from bninfer.runner.options import Options
@@ -244,13 +244,17 @@ class Draws(Displayed):
     def _has_unknown_error(self, deviations: Floats) -> Any:
         """Whether a tail is long, and the variance rests on too few draws to be believed."""
         needed = np.maximum(
-            FEWEST_IN_A_VARIANCE * has_power_tail(deviations, self._quantiles),
+            FEWEST_IN_A_VARIANCE * self._has_power_tail(deviations),
             self._fewest_in_a_long_tail() * has_long_tail(deviations, self._quantiles),
         )
         if not needed.any():
             return needed > 0
         squares = deviations**2
         return self._error(squares) * np.sqrt(needed) > self._average(squares)
+
+    def _has_power_tail(self, deviations: Floats) -> Any:
+        is_far = has_power_tail(deviations, self._quantiles)
+        return is_far | is_all_tail(deviations, self._quantiles)
 
     def _fewest_in_a_long_tail(self) -> int:
         return FEWEST_IN_A_LONG_TAIL

@@ -12,7 +12,7 @@ from bninfer.arrays import Array, Floats
 from bninfer.montecarlo.chains import Chains
 from bninfer.montecarlo.diagnosis import judge
 from bninfer.montecarlo.draws import Draws
-from bninfer.montecarlo.tails import has_long_tail
+from bninfer.montecarlo.tails import has_long_tail, has_power_tail
 from bninfer.runner.autocorrelation import (
     autocorrelation,
     effective_sample_size,
@@ -129,6 +129,10 @@ class Run(Draws):
         squares = deviations**2
         spread = np.maximum(self._average(squares), 1e-100)
         return super()._skewness(deviations, self._error(squares) / np.sqrt(spread))
+
+    def _has_power_tail(self, deviations: Floats) -> Any:
+        """Chains are long enough to show a far tail, and have their own rule for a long one."""
+        return has_power_tail(deviations, self._quantiles)
 
     def _fewest_in_a_long_tail(self) -> int:
         # Chains visit a coordinate's long tail in rare, long trips, so most runs see too little.

@@ -21,14 +21,15 @@ _FEWEST_BEYOND = 10
 
 
 def has_power_tail(values: Floats, quantiles: Quantiles) -> Any:
-    """For each column, whether the far tail, or all the draws, fall like a power with no variance.
-
-    The second shows even in a few dozen draws, which have no far tail.
-    """
+    """For each column, whether the far tail falls like a power that leaves no variance."""
     sizes = np.abs(values - quantiles(values, 0.5))
-    is_far = _is_above(quantiles(sizes, 1 - _SHARES), INFINITE_VARIANCE)
+    return _is_above(quantiles(sizes, 1 - _SHARES), INFINITE_VARIANCE)
+
+
+def is_all_tail(values: Floats, quantiles: Quantiles) -> Any:
+    """The same of all the draws, which shows even in a few dozen that have no far tail."""
     high, low = (_is_uneven(x, INFINITE_VARIANCE) for x in _sides(values, quantiles))
-    return is_far | high | low
+    return high | low
 
 
 def has_long_tail(values: Floats, quantiles: Quantiles) -> Any:
