@@ -24,7 +24,7 @@ from bninfer.decisions.diagram import InfluenceDiagram
 from bninfer.decisions.relevance import relevance
 from bninfer.errors import ImpossibleEvidenceError, TooLargeError
 from bninfer.runner import costs
-from bninfer.runner.memory import memory_budget, readable_bytes, require_memory
+from bninfer.runner.memory import fits_memory, memory_budget, readable_bytes, require_memory
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.elimination import eliminate
 from bninfer.strategies.exact.ordering.greedy import min_fill_order
@@ -34,6 +34,7 @@ from bninfer.strategies.problem import CodedNetwork, Problem
 
 # An entry is held as a probability and as a utility, and twice more while they are multiplied.
 _BYTES_AN_ENTRY = 32
+_ANY_MEMORY = 2**40  # entries; an order is given up once it is past what any machine holds
 _WIDEST_RANGE = 1e4  # adding a utility this much larger costs another four of its sixteen digits
 _WAY_OUT = (
     "A decision remembers all that came before it. Use fewer steps or observations, give what is "
@@ -162,17 +163,19 @@ def _plan(
         stages |= dict.fromkeys(requisite[decision], 2 * turn)
         stages[decision] = 2 * turn - 1
     problem = spelled(problem)
-    budget = memory_budget(options)
-    by_memory, by_time = budget / _BYTES_AN_ENTRY, options.seconds_left() * 1e9 / costs.PLAIN_ENTRY
-    most = max(min(by_memory, by_time), 1)
+    by_time = max(options.seconds_left() * 1e9 / costs.PLAIN_ENTRY, 1)
     families = (problem.network.families[variable] for variable in problem.relevant())
     scopes += [tuple([v for v in family if v not in problem.observed]) for family in families]
-    order, entries = min_fill_order(scopes, problem.network.sizes, stages, most)
-    if entries > most:
+    order, entries = min_fill_order(
+        scopes, problem.network.sizes, stages, min(by_time, _ANY_MEMORY)
+    )
+    if entries > by_time or not fits_memory(_BYTES_AN_ENTRY * entries, options):
+        budget = memory_budget(options)
+        most = max(min(by_time, budget / _BYTES_AN_ENTRY), 1)
         limit = f"the memory budget of {readable_bytes(budget)}"
         raise TooLargeError(
             f"The best policy for {diagram.question.network.name} needs tables of over "
-            f"{most:,.0f} entries, which is past {limit if by_memory < by_time else 'seconds='}.",
+            f"{most:,.0f} entries, which is past {limit if most < by_time else 'seconds='}.",
             _WAY_OUT,
         )
     return problem, order
