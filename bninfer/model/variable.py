@@ -86,14 +86,16 @@ class Variable(Thresholds, Described):
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ModelError(f"A variable's name must be text that is not blank; got {name!r}.")
-        self.network, self.index, self.name = network, index, str(name)
-        self.states = _checked_states(name, states)
-        self.size = len(self.states)
-        self.details = details.checked(
-            name, states if isinstance(states, IntervalStates) else self.states
-        )
+        labels, put = _checked_states(name, states), super().__setattr__
+        put("network", network)
+        put("index", index)
+        put("name", str(name))
+        put("states", labels)
+        put("size", len(labels))
+        scale = states if isinstance(states, IntervalStates) else labels
+        put("details", details.checked(name, scale))
         # Keyed by type too, because to Python True is 1.
-        self._codes = {(type(state), state): code for code, state in enumerate(self.states)}
+        put("_codes", {(type(state), state): code for code, state in enumerate(labels)})
 
     def __setattr__(self, attribute: str, value: object) -> None:
         if attribute == "table" or hasattr(self, attribute):
@@ -281,10 +283,11 @@ def state_index(variables: Iterable[Variable]) -> pd.Index:
 def _checked_states(name: str, states: Iterable[State]) -> tuple[State, ...]:
     if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise ModelError(f"The states of {name} must be a list of labels, in order: {states!r}.")
+    labels: tuple[Any, ...] = tuple(states)
+    if set(map(type, labels)) == {str} and len(set(labels)) == len(labels) <= MAX_STATES:
+        return labels  # as from any file
     cut = getattr(sys.modules.get("pandas"), "Interval", ())  # the kind of label that `cut` gives
-    labels: tuple[Any, ...] = tuple(
-        str(x) if isinstance(x, cut) and brackets_of(x) else plain(x) for x in states
-    )
+    labels = tuple(str(x) if isinstance(x, cut) and brackets_of(x) else plain(x) for x in labels)
     if not 1 <= len(labels) <= MAX_STATES:
         raise ModelError(f"{name} has {len(labels)} states; a variable has 1 to {MAX_STATES}.")
     seen: set[State] = set()

@@ -1,5 +1,6 @@
 """What a reader has found so far, and the one way from there into a `Network`."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,9 @@ from bninfer.model.tables import RowError, Table
 # The tables of one file take at most 512 MB, however short the text that declares them.
 MAX_ENTRIES = 2**26
 MAX_ALL_STATES = 2**21
+
+# Where something stands in a file, as its reader has it at hand: an offset, or an XML element.
+Place = Any
 
 
 class Positions(dict[str, int]):
@@ -51,7 +55,7 @@ class Family(NamedTuple):
     child: str
     parents: list[str]
     shape: tuple[int, ...]
-    at: int
+    at: Place
 
     @property
     def size(self) -> int:
@@ -65,28 +69,33 @@ class Family(NamedTuple):
 class Draft:
     """Declare all variables first; then find each one's `family` and `fill` its table.
 
-    A place `at` in the file is whatever number the reader has at hand, such as an offset.
-    `line_of` turns one into a line, and is called only for an error.
+    `line_of` turns a place into a line, and is called only for an error.
     """
 
-    def __init__(self, line_of: Callable[[int], int]) -> None:
+    def __init__(self, line_of: Callable[[Place], int]) -> None:
         self.name = self.description = ""
         self.details: dict[str, Details] = {}
         self.states: dict[str, Sequence[Any]] = {}
         self.kinds: dict[str, Any] = {}  # of the decisions and the utilities
         self._line_of = line_of
-        self._declared_at: dict[str, int] = {}
-        self._tables: dict[str, tuple[Family, Table | None, Callable[[int], int] | None]] = {}
+        self._declared_at: dict[str, Place] = {}
+        self._tables: dict[str, tuple[Family, Table | None, Callable[[int], Place] | None]] = {}
         self._entry_count = self._state_count = 0
 
-    def fault(self, at: int, cause: str, kind: type[FormatError] = FormatError) -> FormatError:
+    def copy(self) -> "Draft":
+        """A draft that goes on apart from this one, with the same places."""
+        twin = copy.copy(self)
+        vars(twin).update({key: dict(x) for key, x in vars(self).items() if isinstance(x, dict)})
+        return twin
+
+    def fault(self, at: Place, cause: str, kind: type[FormatError] = FormatError) -> FormatError:
         return fault(self._line_of(at), cause, kind)
 
-    def unsupported(self, at: int, what: str) -> FormatError:
+    def unsupported(self, at: Place, what: str) -> FormatError:
         return self.fault(at, f"{what}. Only discrete chance, decision and utility nodes are read.")
 
     def declare(
-        self, name: str, states: Sequence[State] | int, at: int, kind: str = "chance"
+        self, name: str, states: Sequence[State] | int, at: Place, kind: str = "chance"
     ) -> None:
         """Add a node. Given only a count, its states are "0", "1" and so on."""
         if kind != "chance":
@@ -130,7 +139,9 @@ class Draft:
             Details(**scale).checked(name, self.states[name])
             self.amend(name, **scale)
 
-    def family(self, child: str, parents: Sequence[str], at: int, is_gate: bool = False) -> Family:
+    def family(
+        self, child: str, parents: Sequence[str], at: Place, is_gate: bool = False
+    ) -> Family:
         """Find a table's variables, and refuse it before it is allocated if it is too big."""
         # A decision and a sum of utilities have no table over their parents either.
         is_gate |= self.kinds.get(child) == "decision" or self.are_utilities([*parents, child])
@@ -145,7 +156,10 @@ class Draft:
         return Family(names.pop(), names, shape, at)
 
     def fill(
-        self, family: Family, table: Table | None, place_of_row: Callable[[int], int] | None = None
+        self,
+        family: Family,
+        table: Table | None,
+        place_of_row: Callable[[int], Place] | None = None,
     ) -> None:
         """The table is `None` where the file gives a variable's parents but no numbers."""
         is_decision = self.kinds.get(family.child) == "decision"
@@ -164,7 +178,7 @@ class Draft:
             raise self.fault(family.at, f"{family.child} has a table, but a utility for a parent.")
         self.fill(family, self.shaped(values, family)[..., 0])
 
-    def numbers(self, text: str, at: int) -> Floats:
+    def numbers(self, text: str, at: Place) -> Floats:
         try:
             return parse_numbers(text)
         except ValueError:
@@ -177,7 +191,7 @@ class Draft:
             raise self.fault(family.at, f"the table of {family.child} {cause}.")
         return (values.reshape(family.size, -1).T if child_first else values).reshape(family.shape)
 
-    def codes(self, name: str, states: Sequence[str], place: Callable[[int], int]) -> list[int]:
+    def codes(self, name: str, states: Sequence[str], place: Callable[[int], Place]) -> list[int]:
         """The positions of some states of a variable, the `i`th of which is at `place(i)`."""
         try:
             return list(map(Positions(self.states[name]).__getitem__, states))
@@ -218,7 +232,7 @@ class Draft:
                 at = place_of_row(error.row) if place_of_row else family.at
             raise self.fault(at, str(error)) from None
 
-    def _within(self, at: int, count: int, limit: int, what: str) -> None:
+    def _within(self, at: Place, count: int, limit: int, what: str) -> None:
         if count > limit:
             cause = f"there are {count:,} {what}; the limit is {limit:,}."
             raise self.fault(at, cause, FileTooLargeError)
@@ -227,7 +241,7 @@ class Draft:
     def _names(self) -> tuple[list[str], Positions]:
         return list(self.states), Positions(self.states)
 
-    def _resolve(self, name: str, at: int) -> str:
+    def _resolve(self, name: str, at: Place) -> str:
         names, positions = self._names
         try:
             return names[positions[name]]

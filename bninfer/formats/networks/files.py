@@ -75,8 +75,7 @@ def load(file: File, *, format: str | None = None, encoding: str | None = None) 
         if not format and extension in _UNREAD:
             raise FormatError(_UNREAD[extension])
         try:
-            draft = _module(format or _detect(source, extension)).read(source)
-            network = draft.network(stem)
+            network = _module(format or _detect(source, extension)).read(source).network(stem)
         except FormatError as error:
             error.args = (f"{error} {source.decoder.doubt}".rstrip(),)
             raise

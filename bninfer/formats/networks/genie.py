@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from xml.etree.ElementTree import Element
 
-from bninfer.formats.networks.markup import Element, escaped
+from bninfer.formats.networks.markup import attribute, escaped, text_of
 from bninfer.formats.networks.properties import finite_numbers
 from bninfer.model.network import Network
 from bninfer.model.utility import Utility, input_names
@@ -15,22 +16,22 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # which XML cannot h
 
 def comment(element: Element) -> str:
     """GeNIe writes a line break as a backslash and an n."""
-    text = "\n".join(found.text for found in element.all("comment"))
+    text = "\n".join(text_of(found) for found in element.findall("comment"))
     return re.sub(r"\\([n\\])", lambda found: "\n" if found[1] == "n" else "\\", text)
 
 
 def properties(holder: Element) -> Iterator[tuple[str, dict[str, str]]]:
     """The details of each node, also of those in submodels."""
-    for submodel in holder.all("submodel"):
+    for submodel in holder.findall("submodel"):
         yield from properties(submodel)
-    for node in holder.all("node"):
-        texts = {child.tag: child.text for child in node.children}
+    for node in holder.findall("node"):
+        texts = {child.tag: text_of(child) for child in node}
         found = {"title": texts.get("name", "")}
         if "comment" in texts:
             found["description"] = comment(node)
         if len(box := finite_numbers(texts.get("position", ""))) == 4:
             found["position"] = f"{(box[0] + box[2]) // 2} {(box[1] + box[3]) // 2}"
-        yield node.get("id"), found
+        yield attribute(node, "id"), found
 
 
 def write(network: Network) -> Iterator[str]:

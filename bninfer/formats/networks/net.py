@@ -133,8 +133,9 @@ def _fill(draft: Draft, child: str, parents: list[str], section: Section) -> Non
     table = draft.shaped(nested_numbers(draft, text, family), family)
     # The data are weights. Rows near 1 are left to the model, which keeps their bits if it can.
     sums = table.sum(axis=-1, keepdims=True)
-    weights = (abs(sums - 1) > ROW_SUM_SLACK) & (sums > 0) & np.isfinite(sums)
-    draft.fill(family, np.divide(table, sums, out=table, where=weights))
+    if (is_far := abs(sums - 1) > ROW_SUM_SLACK).any():
+        np.divide(table, sums, out=table, where=is_far & (sums > 0) & np.isfinite(sums))
+    draft.fill(family, table)
     if "experience" in section.fields:
         cases = finite_numbers(re.sub(r"[()]|%[^\n]*", " ", section.fields["experience"][0]))
         # Damaged counts are no reason to refuse a model.

@@ -7,10 +7,11 @@ lists only the parents in the previous step. Its table covers the others first, 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from bninfer.errors import FormatError
 from bninfer.formats.networks.draft import Draft
-from bninfer.formats.networks.markup import Element
+from bninfer.formats.networks.markup import attribute, one, optional, optional_text
 from bninfer.formats.networks.timeline import Timeline
 from bninfer.formats.source import quoted
 from bninfer.model.dynamic import DynamicNetwork
@@ -24,19 +25,19 @@ _MOST_DIGITS = 9  # of a number of steps; Python refuses to read thousands of di
 
 def timeline_of(root: Element, draft: Draft) -> Timeline | None:
     """Once the nodes are declared: which of them repeat, or `None` in a static network."""
-    nodes, dynamic = root.one("nodes").children, root.optional("dynamic")
-    if not any(node.get("dynamic") for node in nodes) and not (dynamic and dynamic.children):
+    nodes, dynamic = one(draft, root, "nodes"), optional(draft, root, "dynamic")
+    if not any(attribute(node, "dynamic") for node in nodes) and not root.findall("dynamic/*"):
         return None
-    slices = dynamic.get("numslices").strip() if dynamic else ""
+    slices = attribute(dynamic, "numslices").strip() if dynamic is not None else ""
     if slices and not (slices.isdecimal() and len(slices) <= _MOST_DIGITS and int(slices)):
         cause = f"numslices is {quoted(slices)}, which is no number of steps."
-        raise draft.fault(root.one("dynamic").line, cause)
+        raise draft.fault(dynamic, cause)
     timeline = Timeline(draft, int(slices) if slices else None)
     for node in nodes:
-        name, kind = node.get("id"), node.get("dynamic")
+        name, kind = attribute(node, "id"), attribute(node, "dynamic")
         if kind not in ("plate", "anchor", "terminal", ""):
             cause = f"{name} is dynamic={quoted(kind)}, and not plate, anchor or terminal."
-            raise draft.fault(node.line, cause)
+            raise draft.fault(node, cause)
         if kind != "plate":
             (timeline.final if kind == "terminal" else timeline.static).add(name)
     return timeline
@@ -44,35 +45,34 @@ def timeline_of(root: Element, draft: Draft) -> Timeline | None:
 
 def entries(root: Element, draft: Draft) -> Iterator[tuple[Element, list[str]]]:
     """Each entry of `<dynamic>`, with all of its parents in the order of its table."""
-    nodes = {node.get("id"): node for node in root.one("nodes").children}
-    anchors = {name for name, node in nodes.items() if node.get("dynamic") == "anchor"}
-    found = dynamic.children if (dynamic := root.optional("dynamic")) else []
+    nodes = {attribute(node, "id"): node for node in one(draft, root, "nodes")}
+    anchors = {name for name, node in nodes.items() if attribute(node, "dynamic") == "anchor"}
+    found = root.findall("dynamic/*")
 
-    def ordinary_parents(name: str, at: int) -> list[str]:
+    def ordinary_parents(name: str, at: Element) -> list[str]:
         node = nodes[draft.family(name, [], at).child]
-        return [draft.family(parent, [], at).child for parent in parents_of(node)]
+        return [draft.family(parent, [], at).child for parent in parents_of(draft, node)]
 
     for entry in found:
-        name, order = entry.get("id"), entry.get("order").strip()
+        name, order = attribute(entry, "id"), attribute(entry, "order").strip()
         if order != "1":
             raise draft.fault(
-                entry.line,
+                entry,
                 f"{name} has temporal arcs of the order {quoted(order)}. Only a lag of one step is "
                 "read. In GeNIe, unroll the network and save that.",
             )
-        kept = [parent for parent in ordinary_parents(name, entry.line) if parent not in anchors]
-        yield entry, [*kept, *map(previous, parents_of(entry))]
-    listed = {draft.family(entry.get("id"), [], entry.line).child for entry in found}
+        kept = [parent for parent in ordinary_parents(name, entry) if parent not in anchors]
+        yield entry, [*kept, *map(previous, parents_of(draft, entry))]
+    listed = {draft.family(attribute(entry, "id"), [], entry).child for entry in found}
     for name, node in nodes.items():
-        is_alone = node.get("dynamic") == "plate" and name not in listed
-        if is_alone and (lost := anchors.intersection(ordinary_parents(name, node.line))):
+        is_alone = attribute(node, "dynamic") == "plate" and name not in listed
+        if is_alone and (lost := anchors.intersection(ordinary_parents(name, node))):
             cause = f"{name} has the anchor {min(lost)} for a parent, but no table for later steps."
-            raise draft.fault(node.line, cause)
+            raise draft.fault(node, cause)
 
 
-def parents_of(node: Element) -> list[str]:
-    parents = node.optional("parents")
-    return parents.text.split() if parents else []
+def parents_of(draft: Draft, node: Element) -> list[str]:
+    return optional_text(draft, node, "parents").split()
 
 
 def kinds(network: DynamicNetwork) -> dict[str, str]:

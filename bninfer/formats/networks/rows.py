@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from bninfer.arrays import Floats
-from bninfer.formats.networks.draft import Draft, Family, first_non_number, parse_numbers
+from bninfer.formats.networks.draft import Draft, Family, Place, first_non_number, parse_numbers
 
 # Stands after each row while all are parsed in one call. It is no probability, so none is lost.
 _ROW_END = " nan "
@@ -35,7 +35,7 @@ def fill_keyed(
     family: Family,
     order: Sequence[int],
     rows: Sequence[str],
-    place: Callable[[int], int],
+    place: Callable[[int], Place],
     default: str | None,
 ) -> None:
     """Fill a table from the text of some rows. The `i`th is row `order[i]`, and at `place(i)`."""
@@ -59,7 +59,7 @@ def fill_keyed(
 
 
 def row_numbers(
-    draft: Draft, family: Family, keys: Sequence[Sequence[str]], place: Callable[[int], int]
+    draft: Draft, family: Family, keys: Sequence[Sequence[str]], place: Callable[[int], Place]
 ) -> list[int]:
     """Which row each list of the parents' states names."""
     for i, key in enumerate(keys):
@@ -84,7 +84,7 @@ def row_texts(table: Floats, separator: str = " ") -> list[str]:
 
 
 def _parsed(
-    draft: Draft, family: Family, rows: Sequence[str], place: Callable[[int], int]
+    draft: Draft, family: Family, rows: Sequence[str], place: Callable[[int], Place]
 ) -> Floats:
     width = family.size + 1
     with suppress(ValueError):

@@ -16,7 +16,9 @@ class Scanner:
 
     def __init__(self, text: str, string: str, comment: str) -> None:
         if comment[0] in text:  # all of a format's comments start with one character
-            text = re.sub(f"{string}|{comment}", _unless_comment, text)
+            pieces = re.split(f"({string}|{comment})", text)
+            pieces[1::2] = [x if x[0] == '"' else "\n" * x.count("\n") or " " for x in pieces[1::2]]
+            text = "".join(pieces)
         self.text = text
         self.at = 0
         self.draft = Draft(lambda at: text.count("\n", 0, _start(text, at)) + 1)
@@ -42,8 +44,3 @@ def _start(text: str, at: int) -> int:
     """Where the next word starts, or `at` if there is none."""
     word = _WORD_START.search(text, at)
     return word.start() if word else at
-
-
-def _unless_comment(match: re.Match[str]) -> str:
-    found = match[0]
-    return found if found[0] == '"' else "\n" * found.count("\n") or " "

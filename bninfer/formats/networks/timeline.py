@@ -1,10 +1,9 @@
 """What a reader has found of a dynamic network, and what a writer needs of one."""
 
-import copy
 from collections.abc import Sequence
 
 from bninfer.errors import FormatError, ModelError
-from bninfer.formats.networks.draft import Draft, Family
+from bninfer.formats.networks.draft import Draft, Family, Place
 from bninfer.formats.networks.renaming import Spelling, respelt
 from bninfer.model.dynamic import DynamicNetwork
 from bninfer.model.lags import lagged_name, previous
@@ -17,19 +16,19 @@ class Timeline:
     """
 
     def __init__(self, first: Draft, steps: int | None) -> None:
-        self.first, self.later, self.steps = first, copy.deepcopy(first), steps
+        self.first, self.later, self.steps = first, first.copy(), steps
         self.later.details.clear()  # The first step has them.
         self.static: set[str] = set()
         self.final: set[str] = set()
         self._changing: set[str] = set()
 
-    def in_same_step(self, child: str, parents: Sequence[str], at: int) -> list[str]:
+    def in_same_step(self, child: str, parents: Sequence[str], at: Place) -> list[str]:
         try:
             return [parent for parent in parents if lagged_name(parent) is None]
         except ModelError as error:
             raise self.first.fault(at, f"among the parents of {child}, {error}") from None
 
-    def family(self, child: str, parents: Sequence[str], at: int, is_gate: bool) -> Family:
+    def family(self, child: str, parents: Sequence[str], at: Place, is_gate: bool) -> Family:
         """`Draft.family` for the later steps, whose parents may be such as `Rain[t-1]`."""
         names, now = [], set(self.in_same_step(child, parents, at))
         for parent in parents:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -10,7 +11,16 @@ from bninfer.formats.networks import genie as drawing
 from bninfer.formats.networks import plate
 from bninfer.formats.networks.draft import Draft, Family, first_parent_fastest
 from bninfer.formats.networks.gates import require_small
-from bninfer.formats.networks.markup import CHARACTER, DECLARATION, Element, parse
+from bninfer.formats.networks.markup import (
+    CHARACTER,
+    DECLARATION,
+    attribute,
+    one,
+    optional,
+    optional_text,
+    parse,
+    text_of,
+)
 from bninfer.formats.networks.properties import INTERVALS, OURS, properties_of, rising_edges
 from bninfer.formats.networks.renaming import Spelling
 from bninfer.formats.networks.rows import row_texts
@@ -45,47 +55,48 @@ _KINDS = {"decision": "decision", "utility": "utility", "mau": "utility"} | dict
 
 
 def read(source: Source) -> Draft | Timeline:
-    root, draft = parse(source), Draft(lambda line: line)
-    genie = [genie for extensions in root.all("extensions") for genie in extensions.all("genie")]
-    draft.name = (genie[0].get("name") if genie else "") or root.get("id")
-    nodes = root.one("nodes").children
+    root, draft = parse(source)
+    genie = root.findall("extensions/genie")
+    draft.name = (attribute(genie[0], "name") if genie else "") or attribute(root, "id")
+    nodes = one(draft, root, "nodes")
     draft.description = drawing.comment(genie[0]) if genie else ""
     drawn = dict(drawing.properties(genie[0])) if genie else {}
     for node in nodes:
-        _declare(draft, node, drawn.get(node.get("id"), {}))
+        _declare(draft, node, drawn.get(attribute(node, "id"), {}))
     timeline = plate.timeline_of(root, draft)
     for node in nodes:
         is_gate = node.tag == "noisymax"
-        family = draft.family(node.get("id"), plate.parents_of(node), node.line, is_gate)
+        family = draft.family(attribute(node, "id"), plate.parents_of(draft, node), node, is_gate)
         _fill(draft, family, node, genie)
     if timeline is None:
         return draft
     for entry, parents in plate.entries(root, draft):
         _check_kind(draft, entry)
-        family = timeline.family(entry.get("id"), parents, entry.line, entry.tag == "noisymax")
+        family = timeline.family(attribute(entry, "id"), parents, entry, entry.tag == "noisymax")
         _fill(timeline.later, family, entry, genie)
     return timeline
 
 
 def _fill(draft: Draft, family: Family, node: Element, genie: list[Element]) -> None:
     if _KINDS[node.tag] != draft.kinds.get(family.child, "chance"):
-        raise draft.fault(node.line, f"{family.child} is of another kind in the first step.")
+        raise draft.fault(node, f"{family.child} is of another kind in the first step.")
     if node.tag == "decision":
         draft.fill(family, None)
     elif node.tag == "utility":
-        table = node.one("utilities")
-        draft.fill_utility(family._replace(at=table.line), draft.numbers(table.text, table.line))
+        table = one(draft, node, "utilities")
+        draft.fill_utility(family._replace(at=table), draft.numbers(text_of(table), table))
     elif node.tag == "mau":
         draft.fill(family, _weights(draft, family, node))
     elif node.tag == "noisymax":
         draft.fill(family, _noisy_max(draft, family, node))
     elif node.tag == "deterministic":
-        draft.fill(family, draft.certain(node.one("resultingstates").text.split(), family))
-    elif not (numbers := node.optional("probabilities")) or not numbers.text:
+        results = text_of(one(draft, node, "resultingstates")).split()
+        draft.fill(family, draft.certain(results, family))
+    elif (numbers := optional(draft, node, "probabilities")) is None or not text_of(numbers):
         draft.fill(family, None)
     else:
-        family = family._replace(at=numbers.line)
-        rows = draft.shaped(draft.numbers(numbers.text, numbers.line), family)
+        family = family._replace(at=numbers)
+        rows = draft.shaped(draft.numbers(text_of(numbers), numbers), family)
         reverse = len(family.parents) > 1 and genie and _is_by_agrum(draft, genie[0])
         draft.fill(family, first_parent_fastest(rows) if reverse else rows)
 
@@ -93,45 +104,45 @@ def _fill(draft: Draft, family: Family, node: Element, genie: list[Element]) -> 
 def _weights(draft: Draft, family: Family, node: Element) -> list[float] | float:
     if not family.parents:
         return 0.0
-    listed = node.optional("weights")
-    weights = draft.numbers(listed.text, listed.line).tolist() if listed else []
+    listed = optional(draft, node, "weights")
+    weights = draft.numbers(text_of(listed), listed).tolist() if listed is not None else []
     is_sum = draft.are_utilities(family.parents) and len(weights) == len(family.parents)
-    if not is_sum or node.optional("expression"):
+    if not is_sum or optional(draft, node, "expression") is not None:
         cause = f"{family.child} must be a sum of utilities, with one of its <weights> for each."
-        raise draft.fault(node.line, cause)
+        raise draft.fault(node, cause)
     return weights
 
 
 def _check_kind(draft: Draft, node: Element) -> None:
     if node.tag not in _KINDS:
-        cause = f"{node.get('id')} is a node of the kind {quoted(node.tag)}"
-        raise draft.fault(node.line, f"{cause}. These are read: {', '.join(_KINDS)}.")
+        cause = f"{attribute(node, 'id')} is a node of the kind {quoted(node.tag)}"
+        raise draft.fault(node, f"{cause}. These are read: {', '.join(_KINDS)}.")
 
 
 def _declare(draft: Draft, node: Element, drawn: dict[str, str]) -> None:
-    name, states = node.get("id"), [state.get("id") for state in node.all("state")]
+    name, states = attribute(node, "id"), [attribute(x, "id") for x in node.findall("state")]
     _check_kind(draft, node)
-    edges = found.text.split() if (found := node.optional("intervals")) else []
+    edges = optional_text(draft, node, "intervals").split()
     if edges and len(edges) == len(states) + 1:
         states = [state or label for state, label in zip(states, ranges(edges))]
     if not name or not all(states):
-        raise draft.fault(node.line, f"this <{node.tag}> or one of its states has no id.")
-    draft.declare(name, states, node.line, _KINDS[node.tag])
-    ours = {x.get("id"): x.text for x in node.all("property") if x.get("id") in OURS}
-    draft.describe(name, drawn | ours)
+        raise draft.fault(node, f"this <{node.tag}> or one of its states has no id.")
+    draft.declare(name, states, node, _KINDS[node.tag])
+    texts = {attribute(x, "id"): text_of(x) for x in node.findall("property")}
+    draft.describe(name, drawn | {key: text for key, text in texts.items() if key in OURS})
     if edges:
         draft.measure(name, edges, are_edges=True)
         if not draft.details[name].intervals:
             cause = f"the intervals of {name} must be {len(states) + 1} numbers, in order."
-            raise draft.fault(node.line, cause)
+            raise draft.fault(node, cause)
 
 
 def _is_by_agrum(draft: Draft, genie: Element) -> bool:
     """aGrUM writes the first parent fastest, against the format. A later one may not."""
-    app = re.match(r"aGrUM ([0-9]{1,9})\.([0-9]{1,9})", genie.get("app"))
+    app = re.match(r"aGrUM ([0-9]{1,9})\.([0-9]{1,9})", attribute(genie, "app"))
     if app and (int(app[1]), int(app[2])) > _LAST_AGRUM_CHECKED:
         cause = f"the order of parents that {app[0]} writes is in doubt. Save it as BIF instead."
-        raise draft.fault(genie.line, cause)
+        raise draft.fault(genie, cause)
     return bool(app)
 
 
@@ -141,14 +152,14 @@ def _noisy_max(draft: Draft, family: Family, node: Element) -> Recipe:
     That is the direction of `GetOutcomeOfStrength` in SMILE's headers.
     """
     sizes = family.shape[:-1]
-    listed, parameters = node.optional("strengths"), node.one("parameters")
-    strengths = draft.numbers(listed.text if listed else "", node.line)
+    listed, parameters = optional_text(draft, node, "strengths"), one(draft, node, "parameters")
+    strengths = draft.numbers(listed, node)
     orders = np.split(strengths, np.cumsum(sizes)[:-1]) if sizes else []
     if not all(np.array_equal(np.sort(o), np.arange(size)) for o, size in zip(orders, sizes)):
         cause = f"the strengths of {family.child} must list each state of each parent once."
-        raise draft.fault(node.line, cause)
-    layout = family._replace(shape=(sum(sizes) + 1, family.size), at=parameters.line)
-    rows = draft.shaped(draft.numbers(parameters.text, parameters.line), layout)
+        raise draft.fault(node, cause)
+    layout = family._replace(shape=(sum(sizes) + 1, family.size), at=parameters)
+    rows = draft.shaped(draft.numbers(text_of(parameters), parameters), layout)
     blocks = np.split(rows[:-1], np.cumsum(sizes, dtype=int)[:-1])
     effects = [block[order.argsort()] for block, order in zip(blocks, orders)]
     # GeNIe lists the child's strongest state first.

@@ -2,11 +2,22 @@
 
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from bninfer.formats.networks.draft import Draft, Family
-from bninfer.formats.networks.markup import CHARACTER, DECLARATION, Element, escaped, parse
+from bninfer.formats.networks.markup import (
+    CHARACTER,
+    DECLARATION,
+    attribute,
+    escaped,
+    one,
+    optional,
+    optional_text,
+    parse,
+    text_of,
+)
 from bninfer.formats.networks.properties import assignment, assignments, properties_of
 from bninfer.formats.networks.renaming import Spelling
 from bninfer.formats.networks.rows import fill_keyed, row_numbers, row_texts
@@ -22,72 +33,73 @@ SPELLING = Spelling(
     "keeps no control character, nor a space at either end",
     holds_decisions=True,
 )
+_DEFINITIONS = ("definition", "probability")
 
 
 def read(source: Source) -> Draft:
-    root, draft = parse(source), Draft(lambda line: line)
-    network = root if root.tag == "network" else root.one("network")
-    if name := network.optional("name"):
-        draft.name = name.text
+    root, draft = parse(source)
+    network = root if root.tag == "network" else one(draft, root, "network")
+    draft.name = optional_text(draft, network, "name")
     draft.description = _read_properties(network).get("description", "")
-    for variable in network.all("variable"):
+    for variable in network.findall("variable"):
         _declare(draft, variable)
-    defined = {_fill(draft, each) for each in network.all("definition", "probability")}
+    defined = {_fill(draft, each) for each in network if each.tag in _DEFINITIONS}
     for label, kind in draft.kinds.items():
         if kind == "decision" and label not in defined:  # aGrUM leaves out one that knows nothing.
-            draft.fill(draft.family(label, [], network.line), None)
+            draft.fill(draft.family(label, [], network), None)
     return draft
 
 
 def _declare(draft: Draft, variable: Element) -> None:
-    name = variable.one("name").text
-    types = (variable.get("type"), *(child.text for child in variable.all("type")))
+    name = text_of(one(draft, variable, "name"))
+    types = (attribute(variable, "type"), *(text_of(child) for child in variable.findall("type")))
     kinds = {kind.strip().lower() for kind in types} - {"", "nature", "chance", "discrete"}
     kind = " and ".join(sorted(kinds)) or "chance"
     if kind not in ("chance", "decision", "utility"):
-        raise draft.unsupported(variable.line, f"{name} is a node of the kind {quoted(kind)}")
-    states = [state.text for state in variable.all("outcome", "value")]
-    draft.declare(name, states, variable.line, kind)
+        raise draft.unsupported(variable, f"{name} is a node of the kind {quoted(kind)}")
+    states = [text_of(state) for state in variable if state.tag in ("outcome", "value")]
+    draft.declare(name, states, variable, kind)
     draft.describe(name, _read_properties(variable))
 
 
 def _read_properties(holder: Element) -> dict[str, str]:
-    return assignments(element.text for element in holder.all("property"))
+    return assignments(text_of(element) for element in holder.findall("property"))
 
 
 def _fill(draft: Draft, definition: Element) -> str:
     """Returns the name of the node that is defined."""
-    parents = [given.text for given in definition.all("given")]
-    family = draft.family(definition.one("for").text, parents, definition.line)
+    parents = [text_of(given) for given in definition.findall("given")]
+    family = draft.family(text_of(one(draft, definition, "for")), parents, definition)
     if draft.kinds.get(family.child) == "decision":
         draft.fill(family, None)
     elif family.child in draft.kinds:
-        table = definition.one("table")
-        draft.fill_utility(family._replace(at=table.line), draft.numbers(table.text, table.line))
+        table = one(draft, definition, "table")
+        draft.fill_utility(family._replace(at=table), draft.numbers(text_of(table), table))
     else:
         _fill_chances(draft, family, definition)
     return family.child
 
 
 def _fill_chances(draft: Draft, family: Family, definition: Element) -> None:
-    entries, default = definition.all("entry"), definition.optional("default")
-    if not entries and not default:
-        table = definition.optional("table")
-        if not table or not table.text:
+    entries, default = definition.findall("entry"), optional(draft, definition, "default")
+    if not entries and default is None:
+        table = optional(draft, definition, "table")
+        if table is None or not text_of(table):
             draft.fill(family, None)
             return
-        family = family._replace(at=table.line)
-        values = draft.numbers(table.text, table.line)
+        family = family._replace(at=table)
+        values = draft.numbers(text_of(table), table)
         is_old = definition.tag == "probability"  # as in version 0.2
         draft.fill(family, draft.shaped(values, family, child_first=is_old))
         return
-    if definition.all("table"):
-        raise draft.fault(definition.line, f"the rows of {family.child} are given twice.")
-    keys = [[state.text for state in entry.all("value")] for entry in entries]
-    place = [entry.line for entry in entries].__getitem__
-    rows = [entry.one("table").text for entry in entries]
+    if definition.findall("table"):
+        raise draft.fault(definition, f"the rows of {family.child} are given twice.")
+    keys = [[text_of(state) for state in entry.findall("value")] for entry in entries]
+    place = entries.__getitem__
+    rows = [text_of(one(draft, entry, "table")) for entry in entries]
     order = row_numbers(draft, family, keys, place)
-    fill_keyed(draft, family, order, rows, place, default.one("table").text if default else None)
+    others = None if default is None else text_of(one(draft, default, "table"))
+    fill_keyed(draft, family, order, rows, place, others)
 
 
 def write(network: Network) -> Iterator[str]:

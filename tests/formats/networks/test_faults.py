@@ -1,11 +1,12 @@
 """A broken or unsupported file is refused with its name, the line and the cause."""
 
 import gzip
+import io
 import re
 
 import pytest
 
-from bninfer import FormatError, load
+from bninfer import FormatError, load, save
 from tests.formats.networks.garden import loads, sample
 
 # A sample, what is replaced in it and by what, the line at fault, and a part of the cause.
@@ -123,3 +124,21 @@ def test_a_fault_is_named_and_placed(tmp_path, name, old, new, line, cause):
 def test_content_that_is_no_network(content, cause):
     with pytest.raises(FormatError, match=re.escape(cause)):
         loads(content)
+
+
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_an_xml_fault_has_its_line_however_long_the_file(padding):
+    blank = "\n" * padding
+    text = f"<BIF><NETWORK>{blank}<NAME>n</NAME>\n<VARIABLE>\n</VARIABLE></NETWORK>{blank}</BIF>"
+    with pytest.raises(FormatError, match=f"line {padding + 2}: <variable> has no <name>"):
+        load(io.StringIO(text))
+
+
+def test_a_fault_in_a_later_step_of_xdsl_has_its_line():
+    stream = io.StringIO()
+    save(load("umbrella"), stream, format="xdsl")
+    first, later = stream.getvalue().split("<dynamic ")
+    later = later.replace("<probabilities>0.7", "<probabilities>0.2")
+    line = (first + later[: later.index("<probabilities>")]).count("\n") + 1
+    with pytest.raises(FormatError, match=f"line {line}: .*sums to 0.5"):
+        load(io.StringIO(f"{first}<dynamic {later}"))
