@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from bninfer.analysis import asking
-from bninfer.errors import QueryError
+from bninfer.errors import ImpossibleEvidenceError, QueryError
 from bninfer.inference.methods import Method, prepare
 from bninfer.inference.query import checked_top, query
+from bninfer.model.estimate import Estimate
 from bninfer.model.network import Network
 from bninfer.model.query import Evidence, Query, Targets
-from bninfer.model.results.posterior import Posterior
-from bninfer.runner.options import OptionValues
+from bninfer.runner.options import Options, OptionValues
+from bninfer.strategies.auto import Auto
+from bninfer.strategies.protocol import Strategy
 
 if TYPE_CHECKING:
     from bninfer.analysis.ranking import Impact
 
 _ROUNDING = 1e-12  # of a logarithm
+_FEW_FINDINGS = 30  # Up to here, queries on one plan are about as quick as the derivatives.
 
 
 def impact(
@@ -53,34 +58,26 @@ def impact(
     if not findings:
         raise QueryError("impact weighs findings, and there are none. Give some with given=.")
     question = asking.as_event(question, strategy, checked)
-    everything = frozenset(findings)
-    without, alone = [everything - {v} for v in findings], [frozenset([v]) for v in findings]
-    subsets = dict.fromkeys([everything, frozenset(), *without, *alone])
-    answers: dict[frozenset[int], Posterior] = {}
-    for subset, share in zip(subsets, asking.shares(checked, len(subsets))):
-        own: OptionValues = {**options, "seconds": share.seconds, "seed": share.seed}
-        answers[subset] = query(_given_only(question, subset), method=strategy, **own)
-        asking.require_error_bar(answers[subset].estimate, "impact", strategy)
-    whole = answers[everything]
-    estimate = asking.weakest([answer.estimate for answer in answers.values()])
+    answers = _answers(question, findings, strategy, checked, options)
+    whole, prior = answers[:2]
+    without, alone = answers[2 : 2 + len(findings)], answers[2 + len(findings) :]
+    estimate = asking.weakest(answers)
 
     bare = question.copy()
     bare.interventions = {}
     columns: dict[str, Any] = {"finding": np.array(bare.conditions(), object)}
     figures: dict[str, Any] = {}
-    for name, sets in (("without", without), ("alone", alone)):
-        columns[name], columns[f"{name}_stderr"] = np.transpose([_chance(answers[s]) for s in sets])
-    for name, subset in (("answer", everything), ("prior", frozenset())):
-        figures[name], figures[f"{name}_stderr"] = _chance(answers[subset])
+    for name, runs in (("without", without), ("alone", alone)):
+        columns[name], columns[f"{name}_stderr"] = np.transpose(list(map(_chance, runs)))
+    for name, run in (("answer", whole), ("prior", prior)):
+        figures[name], figures[f"{name}_stderr"] = _chance(run)
     remark = "It is {} with all the findings, and {} with none.".format(
         *(asking.figure_text(figures[name]) for name in ("answer", "prior"))
     )
-    if all(_knows_evidence(answers[subset]) for subset in subsets if subset):
-        each = [_conflict(whole, [answers[s] for s in pair if s]) for pair in zip(without, alone)]
+    if all(_knows_evidence(answer) for answer in answers if answer is not prior):
+        each = [_conflict(whole, [x for x in xs if x is not prior]) for xs in zip(without, alone)]
         columns["conflict"], columns["conflict_stderr"] = np.transpose(each)
-        figures["conflict"], figures["conflict_stderr"] = _conflict(
-            whole, [answers[subset] for subset in alone]
-        )
+        figures["conflict"], figures["conflict_stderr"] = _conflict(whole, alone)
         remark += f" Their conflict is {figures['conflict']:.2f} bits."
     if estimate.exact:
         columns = {name: one for name, one in columns.items() if not name.endswith("_stderr")}
@@ -96,6 +93,29 @@ def impact(
     )
 
 
+def _answers(
+    question: Query, findings: list[int], strategy: Strategy, checked: Options, given: OptionValues
+) -> list[Estimate]:
+    """The event's chance with all the findings, with none, without each, and with each alone."""
+    everything, rest = frozenset(findings), None
+    if len(findings) > _FEW_FINDINGS and isinstance(strategy, Auto):
+        from bninfer.analysis.many_findings import without_and_alone
+
+        with suppress(ImpossibleEvidenceError):  # The query says which findings are to blame.
+            rest = without_and_alone(question, findings, checked)
+    subsets = [everything, frozenset[int]()]
+    if rest is None:
+        subsets += [*(everything - {v} for v in findings), *(frozenset([v]) for v in findings)]
+    distinct, answers = dict.fromkeys(subsets), {}
+    for subset, share in zip(distinct, asking.shares(checked, len(distinct))):
+        own: OptionValues = {**given, "seconds": share.seconds, "seed": share.seed}
+        found = query(_given_only(question, subset), method=strategy, **own)
+        asking.require_error_bar(found.estimate, "impact", strategy)
+        chance, error = np.array([[float(found)], [found.event_stderr or 0.0]])
+        answers[subset] = replace(found.estimate, values=chance, stderr=error)
+    return [*(answers[subset] for subset in subsets), *(rest or ())]
+
+
 def _given_only(question: Query, findings: Collection[int]) -> Query:
     part = question.copy()
     part.observed = {v: code for v, code in question.observed.items() if v in findings}
@@ -103,17 +123,17 @@ def _given_only(question: Query, findings: Collection[int]) -> Query:
     return part
 
 
-def _chance(posterior: Posterior) -> tuple[float, float]:
-    return float(posterior), posterior.event_stderr or 0.0
+def _chance(answer: Estimate) -> tuple[float, float]:
+    return answer.values.item(), 0.0 if answer.stderr is None else answer.stderr.item()
 
 
-def _knows_evidence(posterior: Posterior) -> bool:
+def _knows_evidence(answer: Estimate) -> bool:
     """Markov chains do not find P(evidence)."""
-    has_error = posterior.exact or posterior.log_evidence_error is not None
-    return posterior.log_evidence is not None and has_error
+    has_error = answer.exact or answer.log_evidence_error is not None
+    return answer.log_evidence is not None and has_error
 
 
-def _conflict(whole: Posterior, parts: list[Posterior]) -> tuple[float, float]:
+def _conflict(whole: Estimate, parts: list[Estimate]) -> tuple[float, float]:
     """The log of the product of the parts' P(evidence) over the whole's, and its error, in bits."""
     logs = [part.log_evidence or 0.0 for part in parts]
     conflict = math.fsum([*logs, -(whole.log_evidence or 0.0)])

@@ -1,6 +1,7 @@
 import math
 import pickle
 from itertools import combinations
+from unittest.mock import patch
 
 import pytest
 from hypothesis import assume
@@ -13,12 +14,17 @@ from tests.analysis.oracle import chance, first_states, joint
 from tests.generators import networks, questions
 
 
+@pytest.mark.parametrize("few", [30, 0], ids=["by queries", "by derivatives"])
 @for_all(questions())
-def test_impact_is_that_of_the_whole_joint(question):
+def test_impact_is_that_of_the_whole_joint(few, question):
     net, targets, given, do = question
     assume(given and joint(net, given, do).sum())
     event, text = first_states(net, targets)
-    table = impact(net, text, given, do)
+    with (
+        patch("bninfer.analysis.impact._FEW_FINDINGS", few),
+        patch("bninfer.analysis.many_findings._QUERY_WORK", 1e9),
+    ):
+        table = impact(net, text, given, do)
 
     def log(findings):
         return math.log2(joint(net, findings, do).sum())
@@ -94,3 +100,35 @@ def test_the_search_is_bounded_and_waits_to_be_read(monkeypatch):
     checks.clear()
     error = refusal(query, net, "c0", clear | {"Any": True})
     assert str(error) == "The evidence has probability zero." and len(checks) < 200
+
+
+def alarms(count):
+    """A chain of states, each with a sensor, and a gate over the first ten."""
+    net = Network()
+    for i in range(count):
+        table, parents = ({True: 0.9, False: 0.2}, [f"X{i - 1}"]) if i else (0.3, [])
+        net.add(f"X{i}", table, parents=parents)
+        net.add(f"S{i}", {True: 0.01, False: 0.0 if i % 7 else 0.001}, parents=[f"X{i}"])
+    net.add("Any", any_of(), parents=[f"X{i}" for i in range(10)])
+    return net, {f"S{i}": i % 3 != 1 for i in range(count)} | {"Any": True}
+
+
+def test_many_findings_need_no_query_each():
+    net, given = alarms(250)  # P(evidence) is far below the least float.
+    given["X5"] = bninfer.Likelihood({True: 30, False: 2})
+    with patch("bninfer.analysis.impact.query", wraps=query) as counted:
+        table = impact(net, "X1", given, {"X20": True})
+    assert counted.call_count == 2
+    whole = query(net, "X1", given, {"X20": True})
+    for name in ("S0", "S1", "S2", "X5", "Any", "S249"):
+        alone = query(net, "X1", {name: given[name]}, {"X20": True})
+        rest = query(net, "X1", {k: x for k, x in given.items() if k != name}, {"X20": True})
+        conflict = (alone.log_evidence + rest.log_evidence - whole.log_evidence) / math.log(2)
+        found = table.loc[name, ["without", "alone", "conflict"]].tolist()
+        assert found == pytest.approx([rest[True], alone[True], conflict], abs=1e-9)
+
+
+def test_many_findings_that_contradict_are_named():
+    net, given = alarms(40)
+    with pytest.raises(ImpossibleEvidenceError, match="X2"):
+        impact(net, "X1", given | {"X2": False})
