@@ -63,7 +63,7 @@ def naming(file: File) -> Iterator[None]:
 class Source:
     """All of a path or an open file, unpacked if it is gzipped."""
 
-    def __init__(self, file: File, encoding: str | None = None) -> None:
+    def __init__(self, file: File) -> None:
         if isinstance(file, str | os.PathLike):
             with open(file, "rb") as stream:
                 self.content = _whole(stream)
@@ -73,9 +73,12 @@ class Source:
             raise FormatError(f"give a path or an open file, not {quoted(file)}.")
         if isinstance(self.content, bytes) and self.content.startswith(_GZIP_SIGNATURE):
             self.content = _unpacked(self.content)
+        self.decoder = Decoder()
+
+    def decode_as(self, encoding: str) -> None:
+        """Name the encoding before any text is read. It overrules what an XML file declares."""
         self.decoder = Decoder(encoding)
-        if encoding is not None:  # It overrules what an XML file declares, too.
-            self.content = self.text
+        self.content = self.text
 
     @property
     def head(self) -> str:

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from bninfer import FormatError, Network, fit, read_cases
+from bninfer import FormatError, Network, fit, load, read_cases
 from bninfer.formats.decoding import Decoder
 
 TEXTS = ["a,b\r\n", "é,b\n", "price\n£5\n€7", "Temp °C\n5 µg\n", "naïve\rTromsø\r", "“x” – it’s\n"]
@@ -70,3 +70,11 @@ def test_another_code_page_is_refused_until_it_is_named(words, encoding):
 def test_a_network_confirms_any_western_letters():
     net = Network.from_edges("Soil -> Wet", {"Soil": ["£5", "£10"]})
     assert fit(net, soils("£5,£5,£5,£10", "cp1252"), prior=0)["Soil"].table[0] == 0.75
+
+
+@pytest.mark.parametrize("name", ["pond.dne", "pond", "pond.neta"])
+def test_neticas_binary_format_is_known_by_its_start(name, tmp_path):
+    (tmp_path / name).write_bytes(b"// ~->[NETA=1]->~ 3 4\r\n\0\x02\x81\xfe\0")
+    for options in ({}, {"format": "dne"}, {"encoding": "gbk"}):
+        with pytest.raises(FormatError, match=r"binary format is not read.*save it as \.dne"):
+            load(tmp_path / name, **options)

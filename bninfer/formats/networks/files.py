@@ -50,6 +50,7 @@ _UNREAD = {
     "hkb": "Hugin's binary format is not read. In Hugin, save it as .net.",
     "dsl": "GeNIe's old format is not read. In GeNIe, save it as .xdsl.",
 }
+_NETA_START = "// ~->[NETA"
 _PREAMBLE = rf"{BYTE_ORDER_MARK}?(?:\s|(?://|[%#]|[cC]\b)[^\r\n]*|/\*(?s:.*?)\*/)*"
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 
@@ -71,9 +72,13 @@ def load(file: File, *, format: str | None = None, encoding: str | None = None) 
         file, format = _bundled(file), "json"
     # Absurd numbers are refused with their row, not warned about on the way there.
     with naming(file), np.errstate(over="ignore", invalid="ignore"), collector_paused():
-        source = Source(file, encoding)
+        source = Source(file)
+        if source.head.startswith(_NETA_START):
+            raise FormatError(_UNREAD["neta"])
         if not format and extension in _UNREAD:
             raise FormatError(_UNREAD[extension])
+        if encoding is not None:
+            source.decode_as(encoding)
         try:
             network = _module(format or _detect(source, extension)).read(source).network(stem)
         except FormatError as error:
