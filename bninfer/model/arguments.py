@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -114,25 +115,27 @@ def as_arguments(name: str, states: Sequence[State]) -> list[State]:
 
 def each_row(name: str, parents: Sequence[Variable], function: Callable[..., Any]) -> Iterator[Any]:
     """The function's result for every combination of the parents' states, the last the fastest."""
-    _refuse_other_order(name, parents, function)
+    _check_parameters(name, parents, function)
     states = [as_arguments(parent.name, parent.states) for parent in parents]
     refuse_identity_tests(name, parents, states, function)
     return starmap(function, product(*states))
 
 
-def _refuse_other_order(
-    name: str, parents: Sequence[Variable], function: Callable[..., Any]
-) -> None:
-    """Parameters that bear the parents' names in another order would each get the wrong state."""
-    if len(parents) < 2:
-        return
-    import inspect
-
+def _check_parameters(name: str, parents: Sequence[Variable], function: Callable[..., Any]) -> None:
+    """There is one for each parent. With the parents' names, they must be in the same order."""
     try:
+        signature = inspect.signature(function, follow_wrapped=False)
         own = list(inspect.signature(function).parameters)[: len(parents)]
     except (TypeError, ValueError):  # Some built-in functions have no signature.
         return
     names = [parent.name for parent in parents]
+    try:
+        signature.bind(*names)
+    except TypeError:
+        raise ModelError(
+            f"The function for {name} takes ({listing(list(signature.parameters))}), but it is "
+            f"called with one state for each of the parents ({listing(names) or 'none'})."
+        ) from None
     taken, given = ([re.sub(r"[\W_]", "", folded(x)) for x in each] for each in (own, names))
     if taken != given and sorted(taken) == sorted(given):
         raise ModelError(

@@ -8,8 +8,10 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
+from bninfer.display import Sheets
 from bninfer.errors import ModelError, QueryError
 from bninfer.labels import State
+from bninfer.model import signposts
 from bninfer.model.cache import Cache
 from bninfer.model.dynamic_variable import DynamicVariable
 from bninfer.model.lags import LAG, lagged_name, previous
@@ -17,7 +19,7 @@ from bninfer.model.network import Name, Network
 from bninfer.model.node import Details, Node
 from bninfer.model.snapshot import snapshot
 from bninfer.model.tables import Table
-from bninfer.model.unrolling import unrolled_nodes
+from bninfer.model.unrolling import in_two_steps, unrolled_nodes
 from bninfer.model.utility import Utility
 from bninfer.model.variable import Variable
 
@@ -299,9 +301,15 @@ class DynamicNetwork:
         parts = self.first, self.transitions(), self.static, self.final, self.steps
         return DynamicNetwork.from_steps, parts
 
+    __dir__ = signposts.without_signposts
+
+    def tables(self, names: Iterable[Name] | Name | None = None) -> Sheets:
+        """As `Network.tables`, for the first two steps, which show every table."""
+        return self.unroll(2).tables(None if names is None else in_two_steps(self, names))
+
     def latex(self) -> str:
         """The tables of the first two steps, for the body of a document."""
-        return self.unroll(2).latex()
+        return self.tables().latex()
 
     def __str__(self) -> str:
         return str(self.unroll(2))
@@ -311,6 +319,14 @@ class DynamicNetwork:
 
     def __repr__(self) -> str:
         return f"<DynamicNetwork {self.name}: {len(self)} variables>"
+
+
+signposts.put_up(DynamicNetwork, signposts.VERBS, signposts.CALL_THE_VERB)
+signposts.put_up(
+    DynamicNetwork,
+    (name for name in vars(Network) if not name.startswith(("_", "from_"))),
+    "Unroll it first: net.unroll(5).{name} is that of an ordinary network of five steps.",
+)
 
 
 def _root(name: str, like: Variable) -> Node:

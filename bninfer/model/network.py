@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from bninfer.display import Sheets
 from bninfer.errors import ModelError, QueryError, TooLargeError, unroll_first
 from bninfer.labels import State, matching_names, unresolved
-from bninfer.model import edits, graph
+from bninfer.model import edits, graph, signposts
 from bninfer.model.cache import Cache
 from bninfer.model.node import NO_DETAILS, Details, Node, checked_text
 from bninfer.model.sheets import glance, whole_tables
-from bninfer.model.tables import Table, checked_table
+from bninfer.model.tables import Recipe, Table, checked_table
 from bninfer.model.untabled import Untabled
 from bninfer.model.utility import Utility, checked_utility, parts_first
 from bninfer.model.variable import Variable
@@ -71,7 +72,15 @@ class Network:
         details = Details(title, description, position, values=values)  # type: ignore[arg-type]
         is_plain = position is None and values is None and details == NO_DETAILS
         variable = self._new_variable(name, states, NO_DETAILS if is_plain else details)
-        return self._append(variable, parents, table)
+        is_bare = isinstance(parents, tuple) and not parents
+        try:
+            if is_bare and isinstance(table, Recipe) and table.needs_parents:
+                raise ModelError(f"{name} is a gate, and has no parents.")
+            return self._append(variable, parents, table)
+        except ModelError as error:
+            if is_bare and not isinstance(table, Real):
+                error.args = (f"{error} If {name} depends on others, name them in parents=[...].",)
+            raise
 
     def add_decision(
         self,
@@ -375,6 +384,8 @@ class Network:
     def __len__(self) -> int:
         return len(self._by_name)
 
+    __dir__ = signposts.without_signposts
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Network.from_nodes, (self.all_nodes(), self.name, self.description)
 
@@ -383,6 +394,9 @@ class Network:
         kinds = {"decisions": len(self.decisions), "utilities": len(self._utilities)}
         more = "".join(f"; {kind}: {count}" for kind, count in kinds.items() if count)
         return f"<Network {self.name}: {len(self)} variables, {edges} edges{more}>"
+
+
+signposts.put_up(Network, signposts.VERBS, signposts.CALL_THE_VERB)
 
 
 def checked_network(given: object, verb: str) -> Network:

@@ -77,7 +77,7 @@ def any_of() -> Recipe:
     >>> round(query(net, "Leak")[True], 4)
     0.0952
     """
-    return Recipe(lambda variable: _counting(variable, "any_of", 1))
+    return Recipe(lambda variable: _counting(variable, "any_of", 1), needs_parents=True)
 
 
 def all_of() -> Recipe:
@@ -89,7 +89,7 @@ def all_of() -> Recipe:
     >>> round(query(net, "Dark")[True], 4)
     0.02
     """
-    return Recipe(lambda variable: _counting(variable, "all_of", len(variable.parents)))
+    return Recipe(lambda v: _counting(v, "all_of", len(v.parents)), needs_parents=True)
 
 
 def at_least(k: int) -> Recipe:

@@ -26,6 +26,7 @@ class Recipe:
     """A table that is worked out once its variable and parents are known."""
 
     build: Callable[[Variable], Floats | Gate]
+    needs_parents: bool = False  # Over none it is a constant, which only `parents=[]` asks for.
 
 
 Table = float | Array | Sequence[Any] | Mapping[Any, Any] | Callable[..., Any] | Recipe | Gate

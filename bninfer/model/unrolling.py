@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bninfer.errors import TooLargeError
+from bninfer.labels import listed
 from bninfer.model.lags import lagged_name, previous
 from bninfer.model.node import Node
 
@@ -38,6 +39,20 @@ def unrolled_nodes(network: DynamicNetwork, count: int) -> list[Node]:
         kept = (node for node in (later if step else first) if node.name not in skipped)
         nodes += [_copied(node, names, step * width) for node in kept]
     return nodes
+
+
+def in_two_steps(network: DynamicNetwork, names: Any) -> list[str]:
+    """What these variables and utilities are called in `unroll(2)`. `Rain[0]` stays as it is."""
+    first, found = network.first, []
+    is_list = isinstance(names, str) and not first.matching(names)
+    for given in map(str.strip, names.split(",")) if is_list else listed(names):
+        name = getattr(given, "name", given)
+        if name not in first.utilities and not first.matching(name):
+            found.append(name)
+            continue
+        name = name if name in first.utilities else first[name].name
+        found += [name] if name in network.static | network.final else [f"{name}[0]", f"{name}[1]"]
+    return found
 
 
 def _decided_in_turn(first: list[Node], later: list[Node], once: frozenset[str]) -> list[Node]:
