@@ -4,9 +4,9 @@ import argparse
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import bninfer
 from bninfer.cli import settings
@@ -185,18 +185,32 @@ def options(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
         yield {**given, "executor": client}
 
 
-def add_json(parser: argparse.ArgumentParser, top: str = "") -> None:
-    """With the help for `top`, that option too, which shapes the table and so excludes JSON."""
+def add_json(parser: argparse.ArgumentParser, top: str = "", latex: bool = False) -> None:
+    """Also `--top`, given its help, and `--latex`. They shape the table, and so exclude JSON."""
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON instead of a table")
     if top:
         forms.add_argument("--top", type=positive_count, metavar="N", help=top)
+    if latex:
+        forms.add_argument("--latex", action="store_true", help="print LaTeX instead of text")
 
 
 def without_infinity(facts: Mapping[Any, Any]) -> dict[Any, Any]:
-    """JSON has no infinity, which is for instance the R-hat of chains that are stuck apart."""
-    return {name: None if value == math.inf else value for name, value in facts.items()}
+    """JSON has no NaN, nor an infinity such as the R-hat of chains that are stuck apart."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in facts.items()
+    }
 
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def write_json_rows(rows: Iterable[Any], stream: BinaryIO) -> None:
+    """One array, with an object on a line for each row. It holds one row at a time."""
+    opening = "[\n"
+    for row in rows:
+        stream.write((opening + json.dumps(row, default=str)).encode())
+        opening = ",\n"
+    stream.write(b"[]\n" if opening == "[\n" else b"\n]\n")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from bninfer.arrays import Array
+from bninfer.cli.arguments import write_json_rows
 from bninfer.formats.cases.names import Names
 from bninfer.model.network import Network
 
@@ -81,9 +81,11 @@ def _score_columns(
 
 
 def write_json(question: Question, parts: Parts, stream: BinaryIO) -> None:
-    """One array, with an object on a line for each row."""
+    write_json_rows(_documents(question, parts), stream)
+
+
+def _documents(question: Question, parts: Parts) -> Iterator[dict[str, Any]]:
     targets = [question.network.variables[target] for target in question.targets]
-    opening = "[\n"
     for sheet, scores in parts:
         extras = {name: values.tolist() for name, values in question.extras(scores).items()}
         others = _other_cells(question, sheet)
@@ -95,10 +97,7 @@ def write_json(question: Question, parts: Parts, stream: BinaryIO) -> None:
             }
             rest = {name: _finite(values[position]) for name, values in extras.items()}
             cells = {"cells": {title: x[position] for title, x in others.items()}} if others else {}
-            document = {"row": row, **cells, "marginals": marginals, **rest}
-            stream.write((opening + json.dumps(document, default=str)).encode())
-            opening = ",\n"
-    stream.write(b"[]\n" if opening == "[\n" else b"\n]\n")
+            yield {"row": row, **cells, "marginals": marginals, **rest}
 
 
 def _other_cells(question: Question, sheet: Sheet) -> dict[str, Array]:

@@ -5,7 +5,7 @@ import shlex
 import pandas as pd
 import pytest
 
-from bninfer import Gibbs, load, query
+from bninfer import Gibbs, load, noisy_or, query, save
 from bninfer.cli.main import main
 
 
@@ -132,3 +132,47 @@ def test_tables_paths_and_scopes(run):
     found = json.loads(run("d-separated asia tub smoke --paths --json"))
     assert [path["blocked_by"] for path in found["paths"]] == [["either"], ["dysp"]]
     assert "32 entries before" in run("explain burglary JohnCalls,MaryCalls --scopes --order Alarm")
+
+
+def test_worked_steps_as_json(run):
+    question = 'explain sprinkler "P(Rain | Sprinkler, WetGrass)" --json'
+    worked = json.loads(run(f"{question} --method likelihood-weighting --uniforms .3 .9 .7 .1"))
+    assert worked["weights"] == pytest.approx([0.09, 0.495])
+    assert worked["samples"][0]["Rain"] is False
+    assert worked["result"]["values"][0] == pytest.approx(0.495 / 0.585)
+    for method in ("enumeration", "elimination", "junction-tree", "gibbs", "rejection"):
+        steps = json.loads(run(f"{question} --method {method}"))["steps"]
+        assert all(len(row) == len(step["header"]) for step in steps for row in step["rows"])
+    (scope,) = json.loads(run(f"{question} --scopes"))["scopes"]
+    assert (scope["variable"], scope["size_before"]) == ("Cloudy", 4)
+
+
+def test_a_study_as_json(run):
+    line = "convergence sprinkler Rain --methods rejection --samples 100 --trials 3 --seed 1 --json"
+    study = json.loads(run(line))
+    (row,) = study["rows"]
+    assert (study["seed"], row["method"], row["samples"], row["trials"]) == (1, "rejection", 100, 3)
+    assert row["slope"] is None and abs(row["mean"] - 0.5) < 0.2
+
+
+@pytest.mark.parametrize(
+    "rest", ["sprinkler 7 WetGrass=true --method likelihood-weighting", "umbrella 3 --sequences 2"]
+)
+def test_samples_as_json_are_those_of_the_csv(rest, run):
+    rows = pd.DataFrame(json.loads(run(f"sample {rest} --seed 0 --json")))
+    pd.testing.assert_frame_equal(rows, pd.read_csv(io.StringIO(run(f"sample {rest} --seed 0"))))
+    assert json.loads(run("sample sprinkler 0 --json")) == []
+
+
+def test_tables_as_json(run):
+    net = load("sprinkler")
+    net.add("Slip", noisy_or([0.3], leak=0.1), ["Rain"])
+    net.add_decision("Go")
+    net.add_utility("Fun", [3, 1], ["Go"])
+    save(net, "lawn.json")
+    tables = json.loads(run("tables lawn.json --json"))
+    assert tables["Rain"]["table"] == net["Rain"].table.tolist()
+    assert tables["Slip"]["gate"] == {"kind": "noisy_or", "strengths": [0.3], "leak": 0.1}
+    assert tables["Go"] == {"parents": [], "states": [True, False]}
+    assert json.loads(run("tables lawn.json Fun --json"))["Fun"]["table"] == [3, 1]
+    assert list(json.loads(run("tables umbrella rain --json"))) == ["Rain[0]", "Rain[1]"]

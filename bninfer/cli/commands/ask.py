@@ -40,7 +40,9 @@ def _query(arguments: argparse.Namespace) -> None:
         else:
             _print_summaries(arguments, ["variable"], [(result.targets[0].name, result)])
     elif isinstance(result, ConditionalTable):
-        rows = [{"given": key, **_document(posterior)} for key, posterior in result.items()]
+        rows = [
+            {"given": key, **posterior_document(posterior)} for key, posterior in result.items()
+        ]
         shared.print_json(
             {
                 "query": result.question.describe(result.question.targets, most=None),
@@ -50,7 +52,7 @@ def _query(arguments: argparse.Namespace) -> None:
             }
         )
     else:
-        shared.print_json(_document(result))
+        shared.print_json(posterior_document(result))
 
 
 def _marginals(arguments: argparse.Namespace) -> None:
@@ -89,7 +91,7 @@ def _summary_text(summary: Summary | None) -> str:
     return with_error(summary, summary.stderr) if summary.stderr else f"{summary:.6g}"
 
 
-def _document(posterior: Posterior) -> dict[str, Any]:
+def posterior_document(posterior: Posterior) -> dict[str, Any]:
     targets = posterior.targets
     return {
         "query": posterior.question.describe(posterior.question.targets, most=None),

@@ -25,6 +25,7 @@ def add_commands(commands: shared.Commands) -> None:
     figures.add(study, "write the plots")
     settings.add(study, METHODS)
     shared.add_options(study, "seed", "memory", "workers", "scheduler")
+    shared.add_json(study)
 
 
 def _convergence(arguments: argparse.Namespace) -> None:
@@ -59,4 +60,8 @@ def _convergence(arguments: argparse.Namespace) -> None:
         for against, ax in zip(("samples", "seconds"), figure.subplots(1, 2)):
             study.plot(against, ax=ax)
         figures.save(figure, arguments)
-    print(arguments.messages.table(study.grid(error)))
+    if arguments.json:
+        rows = map(shared.without_infinity, study.summary(error).reset_index().to_dict("records"))
+        shared.print_json({"query": study.title(), "seed": study.seed, "rows": list(rows)})
+    else:
+        print(arguments.messages.table(study.grid(error)))

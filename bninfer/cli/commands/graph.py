@@ -1,11 +1,18 @@
 """`bninfer blanket`, `d-separated` and `tables`: the network itself, with no inference."""
 
 import argparse
+import re
 from collections.abc import Iterable
+from typing import Any
 
 from bninfer.cli import arguments as shared
 from bninfer.display import printable
+from bninfer.model.dynamic import DynamicNetwork
 from bninfer.model.network import Network, checked_network
+from bninfer.model.unrolling import in_two_steps
+from bninfer.model.untabled import Untabled
+from bninfer.model.utility import Utility, input_names
+from bninfer.model.variable import Variable
 
 
 def add_commands(commands: shared.Commands) -> None:
@@ -29,7 +36,7 @@ def add_commands(commands: shared.Commands) -> None:
     )
     tables = shared.add_command(commands, "tables", "print the probability tables", _tables)
     tables.add_argument("variables", metavar="VARIABLE", nargs="*", help="default: all")
-    tables.add_argument("--latex", action="store_true", help="print LaTeX instead of text")
+    shared.add_json(tables, latex=True)
     for parser in (blanket, separated):
         shared.add_json(parser)
 
@@ -47,10 +54,30 @@ def _blanket(arguments: argparse.Namespace) -> None:
 
 def _tables(arguments: argparse.Namespace) -> None:
     network = shared.network(arguments)
-    if hasattr(network, "unroll"):  # Two steps show every table.
-        network = network.unroll(2)
-    sheets = network.tables(_names(network, arguments.variables) or None)
+    names = _parts(network, arguments.variables)
+    if isinstance(network, DynamicNetwork):  # Two steps show every table.
+        network, names = network.unroll(2), in_two_steps(network, names)
+    if arguments.json:
+        named = [network.utilities.get(name) or network[name] for name in names]
+        members = named or [*network, *network.utilities.values()]
+        shared.print_json({member.name: _table(member) for member in members})
+        return
+    sheets = network.tables(names or None)
     print(sheets.latex() if arguments.latex else sheets)
+
+
+def _table(member: Variable | Utility) -> dict[str, Any]:
+    """Under the keys of a network's JSON file."""
+    from bninfer.formats.networks.gates import parameters_of
+
+    entry: dict[str, Any] = {"parents": input_names(member)}
+    if isinstance(member, Variable):
+        entry["states"] = member.states
+        if isinstance(member, Untabled):
+            return entry
+        if gate := parameters_of(member):
+            return entry | {"gate": gate}
+    return entry | {"table": member.table.tolist()}
 
 
 def _d_separated(arguments: argparse.Namespace) -> None:
@@ -76,6 +103,9 @@ def _d_separated(arguments: argparse.Namespace) -> None:
 
 
 def _names(network: Network, texts: Iterable[str]) -> list[str]:
+    return [variable.name for variable in network.select(_parts(network, texts))]
+
+
+def _parts(network: Network, texts: Iterable[str]) -> list[str]:
     """Names separated by commas. A variable's exact name wins, commas and all."""
-    parts = [part for text in texts for part in ([text] if text in network else text.split(","))]
-    return [variable.name for variable in network.select(parts)]
+    return [x for text in texts for x in ([text] if text in network else re.split(", *", text))]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import bninfer
 from bninfer.cli import arguments as shared
@@ -27,27 +27,47 @@ def add_commands(commands: shared.Commands) -> None:
     without_rows = ("enumeration", "loopy", "annealing", "branch-and-bound")
     shared.add_method(parser, [name for name in METHODS if name not in without_rows])
     shared.add_options(parser, "seed", "memory", "workers", "scheduler")
+    shared.add_json(parser)
 
 
 def _sample(arguments: argparse.Namespace) -> None:
+    with (
+        shared.options(arguments) as options,
+        tables.output(arguments.output, arguments.json) as stream,
+    ):
+        parts = _on_one_scale(_parts(arguments, options))
+        if arguments.json:
+            cells = ((list(part), [x.tolist() for _, x in part.items()]) for part in parts)
+            rows = (dict(zip(names, row)) for names, columns in cells for row in zip(*columns))
+            shared.write_json_rows(rows, stream)
+        else:
+            _write_csv(parts, stream, tables.separator_of(arguments.output))
+
+
+def _write_csv(parts: Iterable[pd.DataFrame], stream: BinaryIO, separator: str) -> None:
     from bninfer.formats.cases.columns import Column
     from bninfer.formats.cases.csv_writer import header_line, lines, numbers_column
 
-    separator = tables.separator_of(arguments.output)
-    with shared.options(arguments) as options, tables.output(arguments.output) as stream:
-        for number, part in enumerate(_parts(arguments, options)):
-            scale = part.attrs.get("log_weight_scale", 0.0)
-            part.attrs.clear()  # or pandas copies them for every column
-            if not number:
-                stream.write(header_line(part.columns, separator))
-                first_scale = scale
-            columns = [
-                Column.of(values)
-                if values.dtype == "category"
-                else numbers_column(values.to_numpy() * math.exp(scale - first_scale))
-                for _, values in part.items()
-            ]
-            stream.write(lines(columns, separator))
+    for number, part in enumerate(parts):
+        if not number:
+            stream.write(header_line(part.columns, separator))
+        columns = [
+            Column.of(values) if values.dtype == "category" else numbers_column(values.to_numpy())
+            for _, values in part.items()
+        ]
+        stream.write(lines(columns, separator))
+
+
+def _on_one_scale(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each part scales its own weights, so they are brought to the scale of the first."""
+    for number, part in enumerate(parts):
+        scale = part.attrs.get("log_weight_scale", 0.0)
+        part.attrs.clear()  # or pandas copies them for every column
+        if not number:
+            first_scale = scale
+        if scale != first_scale:
+            part[part.select_dtypes(exclude="category").columns] *= math.exp(scale - first_scale)
+        yield part
 
 
 def _parts(arguments: argparse.Namespace, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
