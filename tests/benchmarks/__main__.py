@@ -1,45 +1,58 @@
-"""`python -m tests.benchmarks [NAME ...]` runs the benchmarks, then lists every figure."""
+"""`python -m tests.benchmarks [NAME ...]` runs the benchmarks, then lists every figure.
 
-import importlib
+Each runs in a new process, so that neither its memory nor its crash reaches the next.
+"""
+
+import json
+import subprocess
 import sys
-import traceback
+import tempfile
+from functools import partial
 from pathlib import Path
 
-import bninfer
-from tests.benchmarks.harness import Skipped
+from tests.benchmarks.harness import Figure, timed
+
+# These count errors and take long, so they follow the ones that measure speed.
+LAST = [
+    "particles",
+    "latent",
+    "annealing",
+    "course",
+    "coverage",
+    "hard_evidence",
+    "hard",
+    "families",
+]
 
 
-def verdict(figure):
-    if figure.at_least is not None:
-        return f"at least {figure.at_least:g}", figure.value >= figure.at_least
-    if figure.at_most is not None:
-        return f"at most {figure.at_most:g}", figure.value <= figure.at_most
-    return "", True
-
-
-def line(figure):
-    target, met = verdict(figure)
-    return f"{figure.name:<84}{figure.value:>10.4g}  {target}{'' if met else '  MISSED'}"
+def measure(name):
+    """The figures that the benchmark got to, its seconds, and whether it failed."""
+    with tempfile.TemporaryDirectory() as folder:
+        record = Path(folder, "figures")
+        record.touch()
+        command = [sys.executable, "-u", "-m", "tests.benchmarks.alone", name, record]
+        seconds, process = timed(partial(subprocess.run, command))
+        figures = [Figure(*json.loads(line)) for line in record.read_text().splitlines()]
+    return figures, seconds, process.returncode != 0
 
 
 def main(names):
     known = sorted(p.stem.removeprefix("bench_") for p in Path(__file__).parent.glob("bench_*.py"))
     if not set(names) <= set(known):
         sys.exit(f"The benchmarks: {', '.join(known)}.")
-    bninfer.warm_up()  # or small jobs would run uncompiled at first
-    figures, failed = [], []
-    for name in names or known:
+    summary, missed, failed, total = [], [], [], 0
+    for name in names or [*(name for name in known if name not in LAST), *LAST]:
         print(f"\n== {name}", flush=True)
-        try:
-            for figure in importlib.import_module(f"tests.benchmarks.bench_{name}").run():
-                figures.append(figure)
-                print(line(figure), flush=True)
-        except Skipped as reason:
-            print(f"skipped: {reason}")
-        except Exception:  # the others are still worth their half hour
-            traceback.print_exc()
-            failed.append(name)
-    print("\n== figures", *map(line, figures), sep="\n")
+        figures, seconds, has_failed = measure(name)
+        ending = f"-- {name} {'FAILED after' if has_failed else 'took'} {seconds:.0f} s"
+        print(ending, flush=True)
+        summary += [ending, *figures]
+        missed += [f"{figure}, in {name}" for figure in figures if not figure.met]
+        failed += [name] * has_failed
+        total += seconds
+    print("\n== figures", *summary, sep="\n")
+    print(f"\n== targets missed: {len(missed)}", *missed, sep="\n")
+    print(f"\nIt took {total / 60:.1f} minutes.")
     if failed:
         sys.exit(f"Failed: {', '.join(failed)}.")
 

@@ -1,8 +1,12 @@
 """pyAgrum's approximate methods, and the error that they and we are judged by."""
 
+import contextlib
 import multiprocessing
+import time
 
 import numpy as np
+
+from tests.benchmarks.harness import usable_cores
 
 SAMPLERS = [
     f"{start}{kind}Sampling"
@@ -35,16 +39,28 @@ def as_agrum(net):
     return theirs
 
 
-def agrum_marginals(engine, theirs, net, given, seconds, patience):
-    """What an engine has after `seconds`; `None` if it fails, or is still busy after `patience`."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_infer, args=(engine, theirs, net, given, seconds, sender))
-    process.start()
-    found = receiver.recv() if receiver.poll(patience) else None
-    process.kill()
-    process.join()
-    return found
+def agrum_marginals(engines, theirs, net, given, seconds, patience):
+    """By engine, what it has after `seconds`, unless it fails or is still busy after `patience`.
+
+    An engine uses one thread, so one runs on each core.
+    """
+    context, found, cores = multiprocessing.get_context("fork"), {}, usable_cores()
+    for first in range(0, len(engines), cores):
+        running = {}
+        for engine in engines[first : first + cores]:
+            receiver, sender = context.Pipe(duplex=False)
+            job = engine, theirs, net, given, seconds, sender
+            running[engine] = receiver, context.Process(target=_infer, args=job)
+            running[engine][1].start()
+            sender.close()
+        deadline = time.monotonic() + patience
+        for engine, (receiver, process) in running.items():
+            with contextlib.suppress(EOFError):  # It crashed.
+                if receiver.poll(max(deadline - time.monotonic(), 0)):
+                    found[engine] = receiver.recv()
+            process.kill()
+            process.join()
+    return {engine: marginals for engine, marginals in found.items() if marginals}
 
 
 def _infer(engine, theirs, net, given, seconds, sender):

@@ -114,6 +114,5 @@ def run():
             ratios.append(theirs / ours)
         yield Figure(f"{name}: pyAgrum's loop / uncertainty", float(np.median(ratios)), at_least=10)
     covered = coverage(2000, rng)
-    yield Figure("coverage of 90% credible intervals", covered, at_least=0.87)
-    yield Figure("coverage of 90% credible intervals", covered, at_most=0.93)
+    yield Figure("coverage of 90% credible intervals", covered, at_least=0.87, at_most=0.93)
     yield Figure("the same, with 30% of the cells empty", coverage(1000, rng, 0.3), at_least=0.87)

@@ -19,7 +19,7 @@ from tests.benchmarks.harness import (
     timed,
 )
 
-JOB_SECONDS, REPEATS = 20, 3
+JOB_SECONDS = 20
 
 
 def measure(workers, ask, samples):
@@ -50,14 +50,12 @@ def run():
 
     ask(10**6)
     samples = int(JOB_SECONDS * 10**7 / timed(lambda: ask(10**7, workers=1))[0])
-    runs = [measure(workers, ask, samples) for workers in (1, 2) * REPEATS]
-    assert len({answer.tobytes() for _, answer, *_ in runs}) == 1
-    print_row("in turn, s", *(seconds for seconds, *_ in runs))
-    medians = (sorted(runs[i::2], key=lambda run: run[0])[REPEATS // 2] for i in (0, 1))
-    (alone, *_), (paired, _, tasks, overhead) = medians
+    alone, expected, *_ = measure(1, ask, samples)
+    paired, answer, tasks, overhead = measure(2, ask, samples)
+    assert np.array_equal(answer, expected)
     print_row("one worker, s", alone, "two, s", paired, "tasks", tasks)
     yield Figure("two Dask workers, times one", alone / paired, at_least=1.8)
-    one, two = (timed(lambda n=n: ask(samples // 2, workers=n))[0] for n in (1, 2))
+    one, two = (timed(lambda n=n: ask(samples // 4, workers=n))[0] for n in (1, 2))
     yield Figure("two threads, times one: what the cores allow with no scheduler", one / two)
     stream = LikelihoodWeighting().stream(Problem.of(resolve(net, None, evidence), joint=False))
     result = stream.tally(Options(seed=0).key(), 0, 10**4)

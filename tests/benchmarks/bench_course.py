@@ -8,6 +8,7 @@ import numpy as np
 import bninfer
 from bninfer.testing import assert_correlated, assert_estimate, assert_independent, assert_weighted
 from tests.benchmarks.harness import Figure, installed, median_seconds, print_row, timed
+from tests.benchmarks.pools import side_by_side
 from tests.testing import students
 
 COUNTS = [10**power for power in range(2, 7)]
@@ -73,7 +74,7 @@ def pgmpy_trial_seconds(net):
     return total
 
 
-def failure_rate(kind, name, given, count, false_alarms, **mistake):
+def failure_rate(kind, name, given, count, false_alarms, mistake):
     """The share of `SEEDS` runs of a student's sampler that its grader fails."""
     net = bninfer.load(name)
     asked = {"subject": net, "given": given, "false_alarms": false_alarms}
@@ -89,6 +90,7 @@ def failure_rate(kind, name, given, count, false_alarms, **mistake):
 
 
 def graders():
+    asked = {}  # by label, the arguments of `failure_rate` and the target
     for case in (
         ("independent", "sprinkler", WET, 10_000),
         ("independent", "asia", {}, 10_000),
@@ -98,7 +100,7 @@ def graders():
         ("correlated", "burglary", CALLS, 10_000),
     ):
         label = f"false alarms at a stated 0.05, {case[0]} samples of {case[1]}"
-        yield Figure(label, failure_rate(*case, 0.05), at_most=0.05)
+        asked[label] = (*case, 0.05, {}), {"at_most": 0.05}
     for mistake, *case in (
         ("ignores_weights", "weighted", "sprinkler", WET),
         ("ignores_weights", "weighted", "burglary", CALLS),
@@ -109,14 +111,16 @@ def graders():
         ("swapped", "independent", "asia", {}),
         ("keeps_rejected", "independent", "sprinkler", WET),
     ):
-        caught = failure_rate(*case, 10_000, 1e-4, **{mistake: True})
         label = f"caught in 10,000 samples, at a stated 0.0001: {mistake}, {case[1]}"
-        yield Figure(label, caught, at_least=0.99)
+        asked[label] = (*case, 10_000, 1e-4, {mistake: True}), {"at_least": 0.99}
     # The swapped row is drawn once in a hundred samples, so this mistake takes more to show.
     for count, target in ((10_000, None), (30_000, 0.99)):
-        caught = failure_rate("weighted", "fire_alarm", {"Smoke": True}, count, 1e-4, swapped=True)
+        job = "weighted", "fire_alarm", {"Smoke": True}, count, 1e-4, {"swapped": True}
         label = f"caught in {count:,} samples, at a stated 0.0001: swapped, fire_alarm"
-        yield Figure(label, caught, at_least=target)
+        asked[label] = job, {"at_least": target}
+    jobs, targets = zip(*asked.values())
+    for label, rate, target in zip(asked, side_by_side(failure_rate, jobs), targets):
+        yield Figure(label, rate, **target)
 
 
 def estimates():

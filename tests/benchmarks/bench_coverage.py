@@ -13,6 +13,7 @@ from bninfer.strategies.mcmc.blocks import bounded_blocks, plan_blocks
 from bninfer.strategies.mcmc.transitions import Combination
 from bninfer.strategies.problem import Problem
 from tests.benchmarks.harness import Figure, fresh_evidence, network_path, print_row
+from tests.benchmarks.pools import side_by_side
 
 NETWORKS = ["asia", "insurance", "hailfinder", "win95pts", "water", "pathfinder", "pigs", "munin"]
 RUNS = 20
@@ -78,42 +79,47 @@ def is_exact_draw(net, given, method):
     return all(len({unit_of[v] for v in scope}) <= 1 for scope, _ in blocking.factors)
 
 
-def chain_figures(title, method):
-    """Exact draws say nothing of a Markov chain's errors, so they are counted apart."""
+def trials(title, names):
+    """The counts of every run of one method, by the label that they are reported under."""
     rng, totals = np.random.default_rng(0), defaultdict(list)
-    for name in CHAIN_NETWORKS:
-        net, rows = bninfer.load(network_path(name)), defaultdict(list)
+    settings = SETTINGS.get(title) or {"method": CHAINS[title], "samples": 50_000}
+    for name in names:
+        net, runs = bninfer.load(network_path(name)), defaultdict(list)
         for seed in range(RUNS):
-            given = fresh_evidence(net, rng, hard=bool(seed % 2))
-            kind = "one exact block" if is_exact_draw(net, given, method) else "a real chain"
-            rows[kind].append(judge(net, given, {"method": method, "samples": 50_000}, seed))
-        for kind, runs in rows.items():
-            print_row(name, *shares(sum(runs), len(runs)), f"{title}: {kind} in {len(runs)} runs")
-            totals[kind] += runs
-    for kind, runs in totals.items():
-        # An unreliable run covers everything, so it would flatter the share.
-        trusted = [counts for counts in runs if counts[-1]]
-        covered, far, _ = shares(sum(trusted, np.zeros(5)), len(runs))
-        label, needed = f"{title}, {kind}", 0.9 if method.blocks else None
-        yield Figure(f"{label}: reliable cells in their 95% interval", covered, at_least=0.92)
-        yield Figure(f"{label}: reliable cells 5 errors off", far, at_most=0.005)
-        yield Figure(f"{label}: reliable, of {len(runs)} runs", len(trusted) / len(runs), needed)
+            given, label = fresh_evidence(net, rng, hard=bool(seed % 2)), title
+            if title in CHAINS:  # Exact draws say nothing of a Markov chain's errors.
+                is_exact = is_exact_draw(net, given, CHAINS[title])
+                label += ", one exact block" if is_exact else ", a real chain"
+            runs[label].append(judge(net, given, settings, seed))
+        for label, counts in runs.items():
+            print_row(name, *shares(sum(counts), len(counts)), f"{label}, {len(counts)} runs")
+            totals[label] += counts
+    return totals
+
+
+def chain_figures(label, runs, method):
+    # An unreliable run covers everything, so it would flatter the share.
+    trusted = [counts for counts in runs if counts[-1]]
+    covered, far, _ = shares(sum(trusted, np.zeros(5)), len(runs))
+    needed = 0.9 if method.blocks else None
+    yield Figure(f"{label}: reliable cells in their 95% interval", covered, at_least=0.92)
+    yield Figure(f"{label}: reliable cells 5 errors off", far, at_most=0.005)
+    yield Figure(f"{label}: reliable, of {len(runs)} runs", len(trusted) / len(runs), needed)
+
+
+def sampler_figures(title, runs):
+    covered, far, reliable = shares(sum(runs), len(runs))
+    yield Figure(f"{title}: cells in their 95% interval", covered, at_least=0.92)
+    yield Figure(f"{title}: reliable cells 5 errors off", far, at_most=0.005)
+    yield Figure(f"{title}: runs marked reliable", reliable, 0.9 if title == "importance" else None)
 
 
 def run():
     print_row("network", "covered", "5 errors off", "reliable", "method")
-    for title, settings in SETTINGS.items():
-        rng, total = np.random.default_rng(0), np.zeros(5)
-        for name in NETWORKS:
-            net = bninfer.load(network_path(name))
-            evidence = [fresh_evidence(net, rng, hard=bool(run % 2)) for run in range(RUNS)]
-            counts = sum(judge(net, given, settings, seed) for seed, given in enumerate(evidence))
-            print_row(name, *shares(counts, RUNS), title)
-            total += counts
-        covered, far, reliable = shares(total, RUNS * len(NETWORKS))
-        yield Figure(f"{title}: cells in their 95% interval", covered, at_least=0.92)
-        yield Figure(f"{title}: reliable cells 5 errors off", far, at_most=0.005)
-        needed = 0.9 if title == "importance" else None
-        yield Figure(f"{title}: runs marked reliable", reliable, at_least=needed)
-    for title, method in CHAINS.items():
-        yield from chain_figures(title, method)
+    jobs = [(title, NETWORKS) for title in SETTINGS] + [(title, CHAIN_NETWORKS) for title in CHAINS]
+    for (title, _), totals in zip(jobs, side_by_side(trials, jobs)):
+        for label, runs in totals.items():
+            if title in CHAINS:
+                yield from chain_figures(label, runs, CHAINS[title])
+            else:
+                yield from sampler_figures(title, runs)

@@ -5,6 +5,8 @@ import resource
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from tests.benchmarks.harness import (
     installed,
     load_with_evidence,
     network_path,
+    peak_resident_megabytes,
     print_row,
     timed,
 )
@@ -85,7 +88,10 @@ def ratios(name, rng):
     pairs = []
     for question in QUESTIONS:
         ours(question, net, *cases[0])()
-        result = peers.apart(first_question, pyagrum, question, net, cases, patience=PATIENCE)
+        # An explanation needs the same tree as the marginals, so it would overrun as they did.
+        hopeless = question == "MPE" and np.isnan(pairs[0][0])
+        job = first_question, pyagrum, question, net, cases
+        result = None if hopeless else peers.apart(*job, patience=PATIENCE)
         theirs, count, expected = result or (np.nan, 1, None)
         if question == "MPE" and not result:
             theirs = pairs[0][0]
@@ -98,26 +104,23 @@ def ratios(name, rng):
 
 
 def answer_once(engine, name):
-    """Run in a new process. It prints its peak resident kB, which for a peer may be cut short."""
+    """Run in a new process. It prints its peak resident MB, which for a peer may be cut short."""
     resource.setrlimit(resource.RLIMIT_DATA, (peers.MOST_BYTES, peers.MOST_BYTES))
     net, given = load_with_evidence(name, np.random.default_rng(0))
     with contextlib.suppress(*[Exception] * (engine != "ours")):
         getattr(peers, engine)(net)(given)()
-    with open("/proc/self/status") as status:
-        print(status.read().split("VmHWM:")[1].split()[0])
+    print(peak_resident_megabytes())
 
 
 def peak_megabytes(engine, name):
     code = f"from {__name__} import answer_once; answer_once({engine!r}, {name!r})"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    return int(done.stdout) / 1000
+    return float(done.stdout)
 
 
 def run():
     if not installed("pyagrum"):
         raise Skipped("pyAgrum is the reference")
-    andes = bninfer.load(network_path("andes"))
-    bninfer.marginals(andes), bninfer.most_probable(andes)  # so that the kernels are loaded
     print_row("ms", *(title for question in QUESTIONS for title in (question, "ours")))
     rng = np.random.default_rng(0)
     for question, pairs in zip(QUESTIONS, zip(*[ratios(name, rng) for name in peers.NETWORKS])):
@@ -125,7 +128,9 @@ def run():
         worst = min(theirs / seconds for theirs, seconds in pairs if theirs > 0.01)
         yield Figure(f"first question, {question}, times pyAgrum", mean, at_least=2)
         yield Figure("the same, worst network where pyAgrum takes over 10 ms", worst, at_least=1)
-    for name in ("barley", "link", "munin1") if sys.platform == "linux" else ():
-        mine, theirs = peak_megabytes("ours", name), peak_megabytes("pyagrum", name)
+    names = ("munin1", "link", "barley") if sys.platform == "linux" else ()
+    with ThreadPoolExecutor(2) as pool:
+        peaks = [pool.map(partial(peak_megabytes, engine), names) for engine in ("pyagrum", "ours")]
+    for name, theirs, mine in zip(names, *peaks):
         print_row(name, "peak MB", theirs, mine)
         yield Figure(f"peak memory on {name}, as a share of pyAgrum's", mine / theirs, at_most=1)

@@ -5,10 +5,11 @@ import json
 import math
 import multiprocessing
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import bninfer
+from bninfer.runner.machine import usable_cores
 from tests.benchmarks.harness import Figure, Skipped, data_folder, installed, print_row, timed
 
 SECONDS = 10
@@ -44,11 +45,11 @@ def toulbar2(case):
     return seconds, math.fsum(map(math.log, entries))
 
 
-def compare(case, **options):
-    """Our first question on a freshly loaded network, and toulbar2's answer."""
+def compare(case, theirs, **options):
+    """Our first question on a freshly loaded network, beside toulbar2's answer."""
     net = bninfer.load(case["path"])
     seconds, best = timed(lambda: bninfer.most_probable(net, given=case["evidence"], **options))
-    peer_seconds, peer_log_joint = toulbar2(case)
+    peer_seconds, peer_log_joint = theirs
     name, behind = case["file"].partition(".")[0], round(peer_log_joint - best.log_joint, 6)
     print_row(name, seconds, peer_seconds, best.log_joint, behind, best.gap, best.method)
     return best, seconds, peer_seconds / seconds, behind
@@ -67,11 +68,13 @@ def run():
     warm_up(pedigrees[0])
     print_row("instance", "seconds", "toulbar2", "log joint", "behind by", "gap", "method")
     for rank, case in enumerate(instances("mpe", "promedas")):  # the two largest are first
-        best, seconds, ratio, _ = compare(case)
+        best, seconds, ratio, _ = compare(case, toulbar2(case))
         assert best.exact and abs(best.log_joint - case["log_joint"]) < 1e-3
         yield Figure(f"{case['file']}: seconds to a proof", seconds, at_most=1)
         yield Figure(f"{case['file']}: times toulbar2", ratio, at_least=2 if rank < 2 else None)
-    outcomes = [compare(case, seconds=SECONDS, seed=0) for case in pedigrees]
+    with ThreadPoolExecutor(usable_cores()) as pool:  # toulbar2 uses one thread
+        theirs = list(pool.map(toulbar2, pedigrees))
+    outcomes = [compare(*pair, seconds=SECONDS, seed=0) for pair in zip(pedigrees, theirs)]
     yield Figure("linkage: worse than toulbar2", sum(o[3] > 0 for o in outcomes), at_most=0)
     yield Figure("linkage: better than toulbar2", sum(o[3] < 0 for o in outcomes))
     yield Figure(f"linkage: proven, of {len(outcomes)}", sum(o[0].exact for o in outcomes))

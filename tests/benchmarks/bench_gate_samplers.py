@@ -2,9 +2,11 @@
 
 import tracemalloc
 import warnings
+from itertools import product
 
 import bninfer
 from tests.benchmarks.harness import Figure, data_folder, print_row, timed
+from tests.benchmarks.pools import side_by_side
 from tests.promedas import diagnosis
 
 SIZES = (100, 1000, 10_000)
@@ -32,9 +34,10 @@ def crowd(gate, count):
 
 def first_query(gate, count, method, memory=False):
     """The seconds, or the peak bytes, of a new network's first query, planning included."""
-    net = crowd(gate, count)
-    options = {"method": method, "samples": 3200, "workers": 1, "seed": 0}
+    net = crowd(GATES[gate], count)
+    options = {"method": SAMPLERS[method], "samples": 3200, "workers": 1, "seed": 0}
     if memory:
+        first_query(gate, SIZES[0], method)  # What a process sets up once is no part of the peak.
         tracemalloc.start()
     with warnings.catch_warnings(action="ignore", category=bninfer.ConvergenceWarning):
         seconds, _ = timed(lambda: bninfer.query(net, "C0", given={"Gate": True}, **options))
@@ -44,16 +47,18 @@ def first_query(gate, count, method, memory=False):
 
 
 def run():
-    print_row("gate", "sampler", *(f"{n} (s)" for n in SIZES), *(f"{n} (MB)" for n in SIZES))
-    for kind, gate in GATES.items():
-        for name, method in SAMPLERS.items():
-            first_query(gate, SIZES[0], method)
-            seconds = [first_query(gate, count, method) for count in SIZES]
-            sizes = [first_query(gate, count, method, memory=True) / 1e6 for count in SIZES]
-            print_row(kind, name, *seconds, *sizes)
-            for what, values in (("time", seconds), ("memory", sizes)):
-                growth = values[-1] / values[0] * SIZES[0] / SIZES[-1]
-                yield Figure(f"{kind}, {name}: growth of {what} a parent", growth, at_most=2)
+    ends, pairs = (SIZES[0], SIZES[-1]), list(product(GATES, SAMPLERS))
+    print_row("gate", "sampler", *(f"{n} (s)" for n in SIZES), *(f"{n} (MB)" for n in ends))
+    jobs = [(gate, count, method, True) for gate, method in pairs for count in ends]
+    peaks = iter(side_by_side(first_query, jobs))
+    for gate, method in pairs:
+        first_query(gate, SIZES[0], method)
+        seconds = [first_query(gate, count, method) for count in SIZES]
+        sizes = [next(peaks) / 1e6 for _ in ends]
+        print_row(gate, method, *seconds, *sizes)
+        for what, values in (("time", seconds), ("memory", sizes)):
+            growth = values[-1] / values[0] * SIZES[0] / SIZES[-1]
+            yield Figure(f"{gate}, {method}: growth of {what} a parent", growth, at_most=2)
     proofs = []
     for path in sorted((data_folder() / "noisy-or").glob("*.json.gz")):
         net, given, _ = diagnosis(path)

@@ -2,11 +2,12 @@
 
 import gc
 import json
+import sys
 import tracemalloc
 from functools import partial
 
 from bninfer import Network, at_least, load, marginals, query
-from tests.benchmarks.harness import Figure, data_folder, print_row, timed
+from tests.benchmarks.harness import Figure, data_folder, peak_resident_megabytes, print_row, timed
 from tests.promedas import diagnosis
 
 
@@ -63,6 +64,8 @@ def noisy_or_findings():
     for most, target in ((16, 0.1), (21, 2), (27, 60)):
         slowest = max(seconds for findings, seconds in times if findings <= most)
         yield Figure(f"noisy-OR: most seconds, up to {most} findings", slowest, at_most=target)
+    if sys.platform == "linux":
+        yield Figure("noisy-OR: peak MB of the process", peak_resident_megabytes(), at_most=8000)
 
 
 def chains_of_tables():
@@ -81,6 +84,6 @@ def chains_of_tables():
 
 
 def run():
-    yield from growth()
     yield from noisy_or_findings()
+    yield from growth()
     yield from chains_of_tables()

@@ -54,8 +54,8 @@ def compare(name, rng):
     """The errors of pyAgrum's best sampler, of ours, and of ours in tight memory."""
     net, given = load_with_evidence(name, rng, hard=True)
     truth, theirs = unobserved(bninfer.marginals(net, given=given), given), as_agrum(net)
-    answers = {engine: agrum_marginals(engine, theirs, net, given, 1, 1.5) for engine in SAMPLERS}
-    errors = {engine: hellinger(found, truth) for engine, found in answers.items() if found}
+    answers = agrum_marginals(SAMPLERS, theirs, net, given, 1, 1.5)
+    errors = {engine: hellinger(found, truth) for engine, found in answers.items()}
 
     def ours(memory):
         with warnings.catch_warnings(action="ignore", category=bninfer.ConvergenceWarning):
@@ -73,7 +73,6 @@ def compare(name, rng):
 def run():
     if not installed("pyagrum"):
         raise Skipped("pyagrum is not installed")
-    bninfer.marginals(bninfer.load("asia"), method="importance")
     rng = np.random.default_rng(0)
     print_row("network", "pyAgrum", "bninfer", "tight memory", "best peer")
     theirs, *ours = np.array([compare(name, rng) for name in NETWORKS]).T

@@ -92,7 +92,8 @@ def fewest_effective(problem, draws, folded=False):
     return effective_sample_size(rank_normalised(draws)).min() if error.max() < 0.3 else 0.0
 
 
-def ours(problem, vectorized, folded=False, **settings):
+def ours(problem, vectorized, **settings):
+    """Effective samples a second, for the mean and for the spread."""
     density = problem.vectorised if vectorized else problem.compiled
     points = starts(problem, 32 if vectorized else 8)
 
@@ -103,8 +104,8 @@ def ours(problem, vectorized, folded=False, **settings):
 
     call(SAMPLES // 2)
     timings = [timed(lambda: call(SAMPLES)) for _ in range(3)]
-    effective = fewest_effective(problem, timings[0][1].draws, folded)
-    return effective / statistics.median(t for t, _ in timings)
+    draws, seconds = timings[0][1].draws, statistics.median(t for t, _ in timings)
+    return [fewest_effective(problem, draws, folded) / seconds for folded in (False, True)]
 
 
 def emcee_rate(problem, vectorized, moves, walkers):
@@ -142,21 +143,16 @@ def emcee_best(problem, vectorized):
 def run(problems=(correlated_gaussian, two_modes, logistic_regression)):
     if not installed("emcee"):
         raise Skipped("emcee is the peer")
-    print_row("problem", "density", "emcee's best", "emcee", "auto", "1 thread", "metropolis", "DE")
+    print_row("problem", "density", "emcee's best", "emcee", "auto", "spread", "metropolis")
     for problem in (make() for make in problems):
         problem.compiled(problem.centre)
         for form, target in (("vectorised", 2), ("compiled", 20)):
             vectorized = form == "vectorised"
             peer, move = emcee_best(problem, vectorized)
-            rates = [
-                ours(problem, vectorized),
-                ours(problem, vectorized, workers=1),
-                ours(problem, vectorized, method="metropolis"),
-                ours(problem, vectorized, method="differential-evolution"),
-            ]
-            spread = ours(problem, vectorized, folded=True)
-            print_row(problem.name, form, move, peer, *rates)
+            default, spread = ours(problem, vectorized)
+            walk, _ = ours(problem, vectorized, method="metropolis")
+            print_row(problem.name, form, move, peer, default, spread, walk)
             name = f"ESS a second over emcee's best move: {problem.name}, {form}"
-            yield Figure(name, rates[0] / peer, at_least=target)
+            yield Figure(name, default / peer, at_least=target)
             yield Figure(f"{name}, for the spread", spread / peer)
-            yield Figure(f"{name}, random walk alone", rates[2] / peer)
+            yield Figure(f"{name}, random walk alone", walk / peer)

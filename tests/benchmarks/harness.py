@@ -1,4 +1,4 @@
-"""What the benchmarks share: data, fresh evidence, timing, and the report.
+"""What the benchmarks share: data, fresh evidence, timing, and figures.
 
 A benchmark is a module `bench_*.py` with a `run()` that prints its tables and yields `Figure`s.
 """
@@ -22,6 +22,17 @@ class Figure(NamedTuple):
     value: float
     at_least: float | None = None
     at_most: float | None = None
+
+    @property
+    def met(self):
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+    def __str__(self):
+        bounds = {"at least": self.at_least, "at most": self.at_most}
+        target = " and ".join(f"{words} {x:g}" for words, x in bounds.items() if x is not None)
+        return f"{self.name:<84}{self.value:>10.4g}  {target}{'' if self.met else '  MISSED'}"
 
 
 class Skipped(Exception):
@@ -75,6 +86,18 @@ def median_seconds(call, repeats=5):
     """The median time of `call`, after one warm-up."""
     call()
     return statistics.median(timed(call)[0] for _ in range(repeats))
+
+
+def usable_cores():
+    # The release, which has no such module, imports this file too.
+    from bninfer.runner import machine
+
+    return machine.usable_cores()
+
+
+def peak_resident_megabytes():
+    """Of this process, on Linux. The peak that `getrusage` gives can be the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
 
 
 def geometric_mean(values):
