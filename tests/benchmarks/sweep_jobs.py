@@ -51,6 +51,8 @@ def command(*words):
         out = io.TextIOWrapper(io.BytesIO())
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(io.StringIO()) as errors:
             status = main(list(map(str, words)))
+        if "TooLargeError" in errors.getvalue():
+            raise b.TooLargeError(errors.getvalue())
         assert not status, errors.getvalue()
 
     return run
@@ -142,7 +144,9 @@ def subcommands(x):
         "convert": [x.path("out.bif")],
     }
     found = {f"bninfer {name}": command(name, file, *rest) for name, rest in lines.items()}
-    return found | {"bninfer uncertainty": command("uncertainty", fitted, EVENT, *words)}
+    return found | {
+        "bninfer uncertainty": command("uncertainty", fitted, EVENT, *words, "--samples", 200)
+    }
 
 
 def decisions(x):
