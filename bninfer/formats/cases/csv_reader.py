@@ -5,11 +5,14 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from bninfer.errors import FormatError
+from bninfer.formats.cases.distinct import CodedRows, split_rows
 from bninfer.formats.cases.grid import (
     MOST_ROWS_ABOVE_HEADER,
     NO_HEADER,
@@ -152,8 +155,12 @@ def _batches(
 ) -> Iterator[Batch]:
     """The rows under the header, at one width, with their spreadsheet numbers."""
     number, line, first = 0, "", layout.header.rows_above + 2
-    while block := list(islice(lines, batch_rows(width))):
-        if number >= first and (rows := _regular_rows(block, layout.separator, width)):
+    # Coded rows make few objects, so they come in longer batches, for as long as the file suits.
+    is_coded = layout.separator != BLANKS and layout.separator.isascii()
+    while block := list(islice(lines, batch_rows(width, is_coded and number >= first))):
+        rows = _regular_rows(block, layout.separator, width, is_coded) if number >= first else None
+        is_coded &= number < first or isinstance(rows, CodedRows)
+        if rows:
             yield range(number + 1, number + len(rows) + 1), rows
             number += len(rows)
             continue
@@ -180,13 +187,20 @@ def _batches(
         yield from batched(iter(kept), width)
 
 
-def _regular_rows(block: list[str], separator: str, width: int) -> list[Row] | None:
+def _regular_rows(
+    block: list[str], separator: str, width: int, is_coded: bool
+) -> Sequence[Row] | None:
     """The rows of some lines, if none of them needs a closer look."""
     text = "".join(block)
     if width == 1 and (_FENCE in text or any(map(str.isspace, block))):
         return None
+    read = partial(_reader, separator=separator, strict=True, brackets=_has_brackets(text))
+    if is_coded and not _has_brackets(text):
+        with suppress(csv.Error):
+            if coded := split_rows(text, (len(block), width), separator, read):
+                return coded
     try:
-        rows = list(_reader(block, separator, True, _has_brackets(text)))
+        rows = list(read(block))
     except csv.Error:
         return None
     return rows if set(map(len, rows)) == {width} else None

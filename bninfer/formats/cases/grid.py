@@ -12,6 +12,7 @@ import numpy as np
 from bninfer.arrays import Array
 from bninfer.errors import FormatError
 from bninfer.formats.cases.columns import Column
+from bninfer.formats.cases.distinct import CodedRows
 from bninfer.formats.cases.names import headings
 from bninfer.formats.cases.sheet import Sheet
 from bninfer.formats.cases.spelling import is_blank, unshielded
@@ -70,8 +71,9 @@ def reach(row: Row) -> int:
     return next((n for n in range(len(row), 0, -1) if row[n - 1].strip()), 0)
 
 
-def batch_rows(width: int) -> int:
-    return min(_CELLS_AT_ONCE // width + 1, _ROWS_AT_ONCE)
+def batch_rows(width: int, is_coded: bool = False) -> int:
+    rows = _CELLS_AT_ONCE // width + 1
+    return rows if is_coded else min(rows, _ROWS_AT_ONCE)
 
 
 def batched(rows: Iterator[tuple[int, Row]], width: int) -> Iterator[Batch]:
@@ -134,7 +136,10 @@ def _code(
     parts, numbers, total = [np.empty((width, 0), np.int8)], [np.empty(0, np.int64)], 0
     while total < most_rows and (batch := next(batches, None)):
         row_numbers, cells = batch
-        codes = np.fromiter(map(getitem, cycle(seen), chain.from_iterable(cells)), np.int32)
+        if isinstance(cells, CodedRows):
+            codes = cells.codes(seen)
+        else:
+            codes = np.fromiter(map(getitem, cycle(seen), chain.from_iterable(cells)), np.int32)
         parts.append(codes.reshape(-1, width).T.astype(np.min_scalar_type(-2 - codes.max())))
         numbers.append(np.fromiter(row_numbers, np.int64))
         total += len(cells)

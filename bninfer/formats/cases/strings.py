@@ -8,15 +8,15 @@ from bninfer.jit.compile import kernel, step
 MOST_STRINGS = 127
 _SLOT_BITS = 10
 _SLOTS = 2**_SLOT_BITS
-_KEY_BYTES = 16
-_MASKS = np.array([256**length - 1 for length in range(9)], np.uint64)
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+KEY_BYTES = 16
+MASKS = np.array([256**length - 1 for length in range(9)], np.uint64)
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @step(_nrt=False, forceinline=True)
 def _word(words: Array, start: int, length: int) -> np.uint64:
     """Up to eight bytes of a string, without a branch that depends on its length."""
-    mask = _MASKS[np.uint64(min(max(length, 0), 8))]
+    mask = MASKS[np.uint64(min(max(length, 0), 8))]
     if start < len(words):
         return words[np.uint64(start)] & mask
     return (words[-1] >> np.uint64(8 * min(start - len(words) + 1, 7))) & mask
@@ -24,7 +24,7 @@ def _word(words: Array, start: int, length: int) -> np.uint64:
 
 @step(_nrt=False)
 def _same_rest(words: Array, start: int, other: int, length: int) -> bool:
-    for at in range(_KEY_BYTES, length, 8):
+    for at in range(KEY_BYTES, length, 8):
         if _word(words, start + at, length - at) != _word(words, other + at, length - at):
             return False
     return True
@@ -44,9 +44,9 @@ def number_strings(ends: Ints, words: Array, codes: Array, examples: Ints) -> in
         start, length = ends[row], ends[row + 1] - ends[row]
         head, tail = _word(words, start, length), _word(words, start + 8, length - 8)
         size = np.uint64(length + 1)  # never 0, so no string matches a free slot
-        slot = ((head + size + tail * _MULTIPLIER) * _MULTIPLIER) >> np.uint64(64 - _SLOT_BITS)
+        slot = ((head + size + tail * MULTIPLIER) * MULTIPLIER) >> np.uint64(64 - _SLOT_BITS)
         while (keys[slot, 0] ^ head) | (keys[slot, 1] ^ tail) | (keys[slot, 2] ^ size) or (
-            length > _KEY_BYTES and not _same_rest(words, start, ends[keys[slot, 3]], length)
+            length > KEY_BYTES and not _same_rest(words, start, ends[keys[slot, 3]], length)
         ):
             if slots[slot] >= 0:
                 slot = (slot + np.uint64(1)) % np.uint64(_SLOTS)

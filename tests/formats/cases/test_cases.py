@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -196,6 +197,7 @@ def test_a_long_column_of_text_is_coded_exactly(stems, ends, dtype, others, mask
 def test_an_odd_row_reads_alike_wherever_a_batch_ends(header, odd, monkeypatch):
     def read(rows_at_once):
         monkeypatch.setattr("bninfer.formats.cases.grid._ROWS_AT_ONCE", rows_at_once)
+        monkeypatch.setattr("bninfer.formats.cases.grid._CELLS_AT_ONCE", 4 * rows_at_once)
         (sheet,) = read_sheets(io.StringIO(text), Reading(["A"]))
         codes, labels, _ = sheet.column(0)
         return sheet.rows.tolist(), [labels[code] if code >= 0 else None for code in codes]
@@ -205,3 +207,41 @@ def test_an_odd_row_reads_alike_wherever_a_batch_ends(header, odd, monkeypatch):
     whole = read(1000)  # One batch, which holds the header and so is read row by row.
     assert len(whole[0]) >= 135
     assert all(read(size) == whole for size in (1, 2, 3, 7))
+
+
+CELLS = ["", " ", "a", " a", '"a"', '""', "é", "\0", "x" * 7, "x" * 15, "x" * 15 + "y", "x" * 40]
+ODD_CELLS = ['"a,a"', '"a\na"', '"a\r\n"', '"a""a"', 'a"a', '"a', "[2, 5]", "a\r", "a,a", "```"]
+
+
+@given(
+    st.lists(st.sampled_from(CELLS), min_size=1, max_size=4),
+    st.lists(st.tuples(st.integers(0, 899), st.sampled_from(ODD_CELLS)), max_size=2),
+    st.integers(1, 3),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([np.inf, 130]),
+    st.booleans(),
+)
+def test_repeated_cells_read_as_they_do_one_by_one(usual, odd, width, end, most_cells, are_steps):
+    def read():
+        reading = Reading(["A"], most_cells, rows_are_steps=are_steps)
+        try:
+            return [
+                (x.rows.tolist(), [x.column(p).values().tolist() for p in range(len(x.names))])
+                for x in read_sheets(io.StringIO(text), reading)
+            ]
+        except FormatError as error:
+            return str(error)
+
+    picked = [usual[i] for i in np.random.default_rng(0).integers(0, len(usual), 900)]
+    for place, cell in odd:
+        picked[place] = cell
+    rows = [",".join(picked[i : i + width]) for i in range(0, 900, width)]
+    text = end.join([",".join("ABC"[:width]), *rows, ""])
+    with (
+        patch("bninfer.formats.cases.grid._CELLS_AT_ONCE", 100),
+        patch("bninfer.formats.cases.grid._ROWS_AT_ONCE", 2),
+        patch("bninfer.formats.cases.distinct._MOST_DISTINCT", 1),
+    ):
+        coded = read()
+        with patch("bninfer.formats.cases.csv_reader.split_rows", return_value=None):
+            assert repr(coded) == repr(read())
