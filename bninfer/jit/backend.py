@@ -1,6 +1,7 @@
-"""All that touches numba's internals. `pyproject.toml` bounds the versions that it was tried on."""
+"""Hands kernels and steps to numba. With `pipeline` and `lowering`, it is all that touches numba's
+internals. `pyproject.toml` bounds the versions that they were tried on.
+"""
 
-import copy
 import functools
 import pickle
 from pathlib import Path
@@ -10,8 +11,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import NullCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
@@ -27,6 +27,7 @@ from bninfer.garbage import collector_paused
 from bninfer.jit import cache
 from bninfer.jit.compile import STEPS, Kernel, compiled_form, compiling
 from bninfer.jit.notice import before_compiling
+from bninfer.jit.pipeline import InheritingStepCompiler, KernelCompiler, StepCompiler
 
 # The settings, taken from NUMBA_* variables, that change the machine code.
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
@@ -34,12 +35,14 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Without its own settings a step would inherit its first caller's.
 _STEP_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "fastmath": False, "forceinline": False}
 # How kernels are compiled shapes their machine code as much as their own source does.
-_THIS_FILE = cache.digest(Path(__file__).read_bytes())
+_COMPILER = cache.digest(
+    [Path(__file__).with_stem(name).read_bytes() for name in ("backend", "pipeline", "lowering")]
+)
 
 
 def dispatcher_for(kernel: Kernel[..., Any]) -> Any:
     """numba's form of a kernel, which compiles or loads once for each set of argument types."""
-    options = {**_OPTIONS, "nogil": True, **kernel.options}
+    options = {**_OPTIONS, "nogil": True, "pipeline_class": KernelCompiler, **kernel.options}
     dispatcher = numba.njit(**options)(_for_compiler(kernel.python))
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         dispatcher._cache = _Cache(kernel)
@@ -52,23 +55,28 @@ def _register(function: Any) -> None:
     if result := STEPS[function].get("builds"):
         _register_builder(function, normalize_signature(f"{result}()")[1])
         return
-    options = {**_STEP_OPTIONS, "pipeline_class": _StepCompiler, **STEPS[function]}
-    inline, form = options.pop("inline", "never"), _for_compiler(function)
-    template = make_overload_template(function, lambda *_, **__: form, options, False, inline)
-    template._impl_cache = _Forms()
+    inherits = "_nrt" not in STEPS[function]
+    compiler = InheritingStepCompiler if inherits else StepCompiler
+    options = {**_STEP_OPTIONS, "pipeline_class": compiler, **STEPS[function]}
+    form = _for_compiler(function)
+    template = make_overload_template(function, lambda *_, **__: form, options, False, "never")
+    template._impl_cache = _Forms(inherits)
     infer(template)
     infer_global(function, numba.types.Function(template))
 
 
 class _Forms(dict[Any, Any]):
     """A step's compiled forms. numba would make one for every set of options that a caller has,
-    but a step inherits only whether references are counted."""
+    but a step inherits only whether references are counted, and only if it does not say."""
+
+    def __init__(self, inherits: bool) -> None:
+        self._inherits = inherits
 
     def __getitem__(self, key: Any) -> Any:
-        return super().__getitem__((*key[:-1], key[-1].nrt))
+        return super().__getitem__((*key[:-1], self._inherits and key[-1].nrt))
 
     def __setitem__(self, key: Any, form: Any) -> None:
-        super().__setitem__((*key[:-1], key[-1].nrt), form)
+        super().__setitem__((*key[:-1], self._inherits and key[-1].nrt), form)
 
 
 def _register_builder(build: Any, result: Any) -> None:
@@ -100,28 +108,6 @@ def _undisturbed(compile_for: Any) -> Any:
     return locked
 
 
-class _StepLibrary(JITCodeLibrary):
-    """A step only ever runs as part of a kernel, so it needs no machine code of its own."""
-
-    def __init__(self, codegen: Any, name: str) -> None:
-        codegen = copy.copy(codegen)
-        codegen.set_env = lambda name, environment: None  # it would write into the machine code
-        super().__init__(codegen, name)
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-
-class _StepCompiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = _StepLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
-
-
 class _Cache(NullCache):
     """Stands in for numba's own cache, which misses a change to a step in another file."""
 
@@ -133,7 +119,7 @@ class _Cache(NullCache):
             [_type_text(argument) for argument in signature],
             (numba.__version__, llvmlite.__version__),  # as loaded, which an upgrade may have left
             context.codegen().magic_tuple(),  # the processor
-            _THIS_FILE,
+            _COMPILER,
             [getattr(numba.config, setting) for setting in _SETTINGS],
         )
         return f"{self._stem}.{cache.digest(made_for)}.kernel"

@@ -1,6 +1,7 @@
 """Small jobs that between them call every kernel, with every type of argument that it takes.
 
 A new kernel needs a line here. The longest to compile come first, so that the cores end together.
+Kernels that share steps are in one exercise, so that one process compiles those steps.
 """
 
 from collections.abc import Callable
@@ -77,19 +78,26 @@ def _importance_sampling() -> None:
 
 
 def _forward_sampling() -> None:
-    for net, seen in ((load("asia"), _SEEN), (_wide_gate(), {"gate": True})):
+    import pandas as pd
+
+    for causes in (2, 40):
         for method in ("likelihood-weighting", "rejection", "direct"):
-            marginals(net, given=seen, method=method, **_BRIEFLY)
-            sample(net, 2, seen, method=method, seed=0, **_ALONE)
+            sample(_gate(causes), 2, method=method, seed=0, **_ALONE)
+        seen = pd.DataFrame({"gate": [True]})
+        track(_gate(causes, DynamicNetwork), seen, method="particles", **_BRIEFLY)
 
 
 def _markov_chains() -> None:
+    import pandas as pd
+
+    # Rows of cases and wide blocks share most of their steps.
+    predict(load("asia"), pd.DataFrame({"smoke": [True, False]}), **_ALONE)
     causes = [f"cause {i}" for i in range(40)]
     for method in (Gibbs(), Metropolis()):
         marginals(load("asia"), given=_SEEN, method=method, **_BRIEFLY)
     own = Metropolis(proposal=lambda state, _: {"cause 0": not state["cause 0"]}, burn_in=0)
     for method in (Gibbs(blocks=[causes[:2]], burn_in=0), own):
-        marginals(_wide_gate(), given={"gate": True}, method=method, **_BRIEFLY)
+        marginals(_gate(40), given={"gate": True}, method=method, **_BRIEFLY)
 
 
 def _tables_of_cases() -> None:
@@ -120,29 +128,30 @@ def _time_series() -> None:
     sample(net, 2, seed=0)
     Tracker(net).update({"Seen": True})
     track(net, days, method="junction-tree", smooth=True)
-    track(net, days, method="particles", **_BRIEFLY)
-    seen = pd.DataFrame({"gate": [True]})
-    track(_wide_gate(DynamicNetwork), seen, method="particles", **_BRIEFLY)
 
 
-def _fault_trees_and_loops() -> None:
+def _fault_trees() -> None:
     net = Network()
     events = [net.add(f"event {i}", 0.1) for i in range(9)]
     gates = [net.add(f"{a.name} {b.name}", all_of(), [a, b]) for a, b in combinations(events, 2)]
     net.add("top", any_of(), gates)
     marginals(net, [event.name for event in events], {"top": True}, **_ALONE)
+
+
+def _loops() -> None:
     marginals(load("asia"), given=_SEEN, method="loopy")
 
 
 EXERCISES: tuple[Callable[[], None], ...] = (
-    *(_exact_inference, _forward_sampling, _time_series, _tables_of_cases),
-    *(_importance_sampling, _markov_chains, _densities, _fault_trees_and_loops),
+    *(_exact_inference, _forward_sampling, _markov_chains, _importance_sampling),
+    *(_densities, _time_series, _tables_of_cases, _fault_trees, _loops),
 )
 
 
-def _wide_gate(kind: Callable[[], Any] = Network) -> Any:
+def _gate(count: int, kind: Callable[[], Any] = Network) -> Any:
+    """With many causes the gate is wide, and samplers have other kernels for it."""
     net = kind()
-    causes = [net.add(f"cause {i}", 0.1) for i in range(40)]
+    causes = [net.add(f"cause {i}", 0.1) for i in range(count)]
     net.add("gate", noisy_or([0.5] * len(causes)), parents=causes)
     return net
 

@@ -27,7 +27,7 @@ from bninfer.warming.exercises import EXERCISES
 
 # Each process takes about 400 MB, and with more the longest exercise would set the time anyway.
 _MOST_PROCESSES = 8
-_PAUSE = 0.05  # seconds before the next exercise, when one is put off
+_PAUSE = 0.05  # seconds before trying again, when every exercise is put off
 
 
 def warm_up(*, workers: int | None = None, progress: bool | None = None) -> list[str]:
@@ -91,21 +91,26 @@ class _Claims:
 
 
 def _exercise(claims: _Claims) -> Iterator[None]:
-    """Run every exercise, and yield after each."""
-    waiting, token = deque(EXERCISES), before_compiling.set(claims.take)
+    """Run every exercise, always the first that need not be put off, and yield after each."""
+    waiting, token = list(EXERCISES), before_compiling.set(claims.take)
     try:
         while waiting:
-            exercise = waiting.popleft()
-            try:
-                with closing(claims), compiled_code(), warnings.catch_warnings(action="ignore"):
-                    exercise()
-            except _Claimed:
-                waiting.append(exercise)
-                time.sleep(_PAUSE)
-            else:
+            if done := next((exercise for exercise in waiting if _ends(exercise, claims)), None):
+                waiting.remove(done)
                 yield
+            else:
+                time.sleep(_PAUSE)
     finally:
         before_compiling.reset(token)
+
+
+def _ends(exercise: Callable[[], None], claims: _Claims) -> bool:
+    try:
+        with closing(claims), compiled_code(), warnings.catch_warnings(action="ignore"):
+            exercise()
+    except _Claimed:
+        return False
+    return True
 
 
 def _start_helper(folder: str, stack: ExitStack) -> subprocess.Popen[bytes]:

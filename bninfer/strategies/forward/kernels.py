@@ -1,12 +1,13 @@
-"""The kernels that run a forward sampler batch after batch, and tally or keep its samples."""
+"""The kernel that runs a forward sampler batch after batch, and tallies or keeps its samples."""
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints
-from bninfer.jit.compile import Kernel, kernel
+from bninfer.jit.compile import Kernel, kernel, step
 from bninfer.jit.lanes import each_lane
 from bninfer.jit.random import random_bits
 from bninfer.strategies.forward.steps import (
@@ -23,6 +24,14 @@ from bninfer.strategies.sampling.tally_kernels import Cells, Sums, tally_states,
 BatchSampler = Callable[[ForwardModel, SampleBatch, int], int]
 
 
+class Kept(NamedTuple):
+    """Room for samples. One of the two arrays of states is empty, so one kernel serves both."""
+
+    narrow: Array = np.empty((0, 0), np.int8)  # by variable and sample
+    wide: Array = np.empty((0, 0), np.int32)
+    log_weights: Floats = np.empty(0)
+
+
 @lane_step
 def _start(batch: SampleBatch, key: np.uint64, first: int, lanes: int) -> None:
     """Give each lane a weight of 1, and the random stream of its sample."""
@@ -32,17 +41,30 @@ def _start(batch: SampleBatch, key: np.uint64, first: int, lanes: int) -> None:
 
 
 @lane_step
-def _copy(codes: Array, out: Array, lanes: int) -> None:
+def _copy(values: Array, out: Array, lanes: int) -> None:
     for lane in each_lane(lanes):
-        out[lane] = codes[lane]
+        out[lane] = values[lane]
+
+
+@step(_nrt=False)
+def _keep(variables: Ints, batch: SampleBatch, lanes: int, kept: Kept, first: int) -> None:
+    for column in range(len(variables)):
+        if len(kept.narrow):
+            _copy(batch.states[variables[column]], kept.narrow[column, first:], lanes)
+        else:
+            _copy(batch.states[variables[column]], kept.wide[column, first:], lanes)
+    _copy(batch.log_weights, kept.log_weights[first:], lanes)
 
 
 @functools.cache
-def tallying(sample_batch: BatchSampler) -> Kernel[..., int]:
-    """The kernel that tallies samples `first` to `last`, and counts those of positive weight."""
+def sampling(sample_batch: BatchSampler) -> Kernel[..., int]:
+    """The kernel that draws samples `first` to `last`, and counts those of positive weight.
+
+    It writes them into `kept` if that has room, and otherwise tallies them.
+    """
 
     @kernel(_nrt=False)
-    def tally_forward(
+    def sample_forward(
         model: ForwardModel,
         batch: SampleBatch,
         key: np.uint64,
@@ -50,6 +72,7 @@ def tallying(sample_batch: BatchSampler) -> Kernel[..., int]:
         last: int,
         cells: Cells,
         sums: Sums,
+        kept: Kept,
     ) -> int:
         total, weights, rows = 0, batch.uniforms, batch.rows
         for start in range(first, last, LANES):
@@ -57,51 +80,16 @@ def tallying(sample_batch: BatchSampler) -> Kernel[..., int]:
             _start(batch, key, start, lanes)
             lanes = sample_batch(model, batch, lanes)
             accepted = count_accepted(batch, lanes)
-            if accepted:
+            if len(kept.log_weights):
+                if accepted < lanes:
+                    close_gaps(cells.groups.variables, batch, lanes)
+                _keep(cells.groups.variables, batch, accepted, kept, total)
+            elif accepted:
                 weigh(sums, batch.log_weights, lanes, weights)
                 unequal = model.weighted or accepted < lanes
                 tally_states(sums.moments, cells, batch.states, weights, unequal, lanes, rows)
-                total += accepted
+            total += accepted
         return total
 
-    tally_forward.python.__name__ = f"tally_{sample_batch.__name__}"
-    return tally_forward
-
-
-@functools.cache
-def keeping(sample_batch: BatchSampler) -> Kernel[..., int]:
-    """The kernel that writes out the samples of positive weight, and returns their number.
-
-    `states` has an array of each type of code, one of them empty, so that one kernel serves both.
-    """
-
-    @kernel(_nrt=False)
-    def keep_forward(
-        model: ForwardModel,
-        batch: SampleBatch,
-        key: np.uint64,
-        first: int,
-        last: int,
-        variables: Ints,
-        states: tuple[Array, Array],
-        log_weights: Floats,
-    ) -> int:
-        kept, (narrow, wide) = 0, states
-        for start in range(first, last, LANES):
-            lanes = min(LANES, last - start)
-            _start(batch, key, start, lanes)
-            lanes = sample_batch(model, batch, lanes)
-            if count_accepted(batch, lanes) < lanes:
-                lanes = close_gaps(variables, batch, lanes)
-            for column in range(len(variables)):
-                if len(narrow):
-                    _copy(batch.states[variables[column]], narrow[column, kept:], lanes)
-                else:
-                    _copy(batch.states[variables[column]], wide[column, kept:], lanes)
-            for lane in each_lane(lanes):
-                log_weights[kept + lane] = batch.log_weights[lane]
-            kept += lanes
-        return kept
-
-    keep_forward.python.__name__ = f"keep_{sample_batch.__name__}"
-    return keep_forward
+    sample_forward.python.__name__ = f"{sample_batch.__name__}s"
+    return sample_forward

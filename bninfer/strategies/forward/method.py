@@ -13,7 +13,7 @@ from bninfer.model.estimate import Estimate
 from bninfer.runner.options import Options
 from bninfer.runner.thresholds import CONVINCING_WEIGHT
 from bninfer.strategies.exact.evidence import cheap_log_evidence
-from bninfer.strategies.forward.kernels import BatchSampler, keeping, tallying
+from bninfer.strategies.forward.kernels import BatchSampler, Kept, sampling
 from bninfer.strategies.forward.plan import ForwardPlan, plan_forward
 from bninfer.strategies.forward.steps import LANES, ForwardModel, SampleBatch, new_batch
 from bninfer.strategies.problem import Problem
@@ -38,27 +38,24 @@ class ForwardStream:
         return self.plan.cost
 
     def tally(self, key: np.uint64, first: int, count: int) -> Tally:
-        model, tally = self.plan.model, Tally.empty(self.cells.starts[-1])
-        run = sized(tallying(self.sample_batch), self._turns(count))
-        tally.accepted = run(
-            model, new_batch(model), key, first, first + count, self.cells, tally.sums
-        )
-        tally.samples = count
+        tally = Tally.empty(self.cells.starts[-1])
+        tally.accepted, tally.samples = self._sample(key, first, count, tally, Kept()), count
         tally.shift(self.plan.log_offset)
         return tally
 
     def keep(self, key: np.uint64, chunk: tuple[int, int]) -> tuple[Array, Floats]:
         """The targets' states, and the log weights, of a chunk's usable samples."""
-        variables = self.cells.groups.variables
-        model, (first, count) = self.plan.model, chunk
-        most_states = int(model.conditionals.sizes.max())
-        states = np.empty((len(variables), count), code_type(most_states))
-        log_weights = np.empty(count)
-        batch, fill = new_batch(model), sized(keeping(self.sample_batch), self._turns(count))
-        narrow, wide = np.empty((0, 0), np.int8), np.empty((0, 0), np.int32)
-        both = (states, wide) if states.dtype == narrow.dtype else (narrow, states)
-        kept = fill(model, batch, key, first, first + count, variables, both, log_weights)
-        return states[:, :kept], log_weights[:kept] + self.plan.log_offset
+        (first, count), most_states = chunk, int(self.plan.model.conditionals.sizes.max())
+        states = np.empty((len(self.cells.groups.variables), count), code_type(most_states))
+        room = Kept(log_weights=np.empty(count))
+        is_narrow = states.dtype == room.narrow.dtype
+        room = room._replace(narrow=states) if is_narrow else room._replace(wide=states)
+        kept = self._sample(key, first, count, Tally.empty(0), room)
+        return states[:, :kept], room.log_weights[:kept] + self.plan.log_offset
+
+    def _sample(self, key: np.uint64, first: int, count: int, tally: Tally, kept: Kept) -> int:
+        model, run = self.plan.model, sized(sampling(self.sample_batch), self._turns(count))
+        return run(model, new_batch(model), key, first, first + count, self.cells, tally.sums, kept)
 
     def _turns(self, count: int) -> float:
         """Uncompiled, a batch takes NumPy's time for each variable, and Python's for each input

@@ -28,7 +28,7 @@ _MOST_BLOCK_ENTRIES = 2**17
 _BLOCK_ENTRIES_A_VARIABLE = 64
 
 
-@kernel()
+@kernel(_nrt=False)
 def block_sweeps(
     trees: Trees,
     random_scan: bool,

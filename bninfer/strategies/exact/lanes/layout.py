@@ -18,8 +18,8 @@ from bninfer.strategies.exact.lanes.tables import (
 # The columns of `Space.layout`: where a bucket's message and table start and stop in `cells`.
 MESSAGE, MESSAGE_STOP, TABLE, TABLE_STOP = range(4)
 
-# Without reference counts a compiled function cannot return a view, so these are pasted in.
-_view = step(inline="always", _nrt=True)
+# A view must be counted just as its caller counts references, so these leave `_nrt` unset.
+_view = step(forceinline=True)
 
 
 class Trees(NamedTuple):
