@@ -243,14 +243,17 @@ class Draws(Displayed):
 
     def _has_unknown_error(self, deviations: Floats) -> Any:
         """Whether a tail is long, and the variance rests on too few draws to be believed."""
-        needed = np.maximum(
-            FEWEST_IN_A_VARIANCE * self._has_power_tail(deviations),
-            self._fewest_in_a_long_tail() * has_long_tail(deviations, self._quantiles),
-        )
-        if not needed.any():
-            return needed > 0
         squares = deviations**2
-        return self._error(squares) * np.sqrt(needed) > self._average(squares)
+        variance, error = self._average(squares), self._error(squares)
+        is_unknown = np.zeros(deviations.shape[1:], bool)
+        for fewest, has_tail in (
+            (FEWEST_IN_A_VARIANCE, self._has_power_tail),
+            (self._fewest_in_a_long_tail(), lambda x: has_long_tail(x, self._quantiles)),
+        ):
+            # Reading a tail takes a sort, which most runs are spared.
+            if np.any(is_scant := error * math.sqrt(fewest) > variance):
+                is_unknown |= is_scant & has_tail(deviations)
+        return is_unknown
 
     def _has_power_tail(self, deviations: Floats) -> Any:
         is_far = has_power_tail(deviations, self._quantiles)
