@@ -45,6 +45,10 @@ _FLOORED = (
     "The evidence needs entries with almost no counts, so the answer could be anything. Fit more "
     "cases, or use a larger prior."
 )
+_OVER_TIME = (
+    "uncertainty takes no dynamic network, unrolled or not: it draws each table apart, and the "
+    "steps share theirs. To see how far an answer moves, fit again to resampled sequences."
+)
 
 
 class Uncertainty(Draws):
@@ -136,12 +140,14 @@ def uncertainty(
     refuse_others("uncertainty", options, [name for name in OPTIONS if name != "method"])
     exact, checked = prepare("junction-tree", {**options, "executor": None}, "uncertainty", "solve")
     settings = replace(checked, executor=options.get("executor"))
+    if hasattr(subject, "unroll"):
+        raise QueryError(_OVER_TIME)
     question = question_of("uncertainty", subject, targets, given, do)
     network = question.network
     if not any(variable.details.experience for variable in network):
         raise QueryError(
             f"{network.name} has no counts, so nothing says how sure its tables are. A network "
-            "gets them from fit, and keeps them in a .json or .net file."
+            "gets them from fit, and keeps them in a .json or .net file. An unrolled one has none."
         )
     names, outcomes = _outcomes(question)
     problem = Problem.of(question, joint=True)

@@ -151,3 +151,10 @@ def test_a_rare_event_and_a_certain_one_have_reliable_intervals():
     certain = uncertainty(learned, "Top", {"Part 0": False})
     assert certain.reliable and not certain.stderr.any()
     assert certain.mean() == pytest.approx([0, 1])
+
+
+def test_a_dynamic_network_is_not_sent_to_unroll():
+    with pytest.raises(QueryError, match="unrolled or not"):
+        uncertainty(load("umbrella"), "Rain")
+    with pytest.raises(QueryError, match="An unrolled one has none"):
+        uncertainty(load("umbrella").unroll(2), "Rain[1]")
