@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from bninfer.arrays import Floats
-from bninfer.display.formulas import Formula, function, symbol
 from bninfer.errors import ImpossibleEvidenceError, QueryError, unroll_first
 from bninfer.labelled import has_labels, read_pairs
 from bninfer.labels import is_missing, listing
+from bninfer.model import writing
 from bninfer.model.network import TO_GET_ONE, Name, Network
 from bninfer.model.notation import Chances, Expression, Likelihood, Operand, Term, joined
 from bninfer.model.parsing import parse
@@ -170,8 +170,9 @@ class Query:
         allowed = (chances_of(setting, variable.size) > 0) & (self.likelihoods.get(index, 1) > 0)
         if not allowed[self.observed.get(index, slice(None))].any():
             raise ImpossibleEvidenceError(
-                f"The evidence on {variable.name} contradicts {_intervention(variable, setting)}. "
-                f"{AFTER_INTERVENTION} Leave out one of the two."
+                f"The evidence on {variable.name} contradicts "
+                f"{writing.intervention(variable, setting)}. {AFTER_INTERVENTION} "
+                "Leave out one of the two."
             )
 
     def row_codes(self) -> Iterator[tuple[int, ...]]:
@@ -190,19 +191,7 @@ class Query:
 
     def conditions(self) -> list[str]:
         """Everything after the bar, as the string notation writes it."""
-        variables = self.network.variables
-        parts = [_intervention(variables[v], setting) for v, setting in self.interventions.items()]
-        for row in self.rows:
-            text = f"each({row.variable.name})"
-            parts.append(f"do({text})" if row.intervened else text)
-        parts += [_binding(variables[v], [code]) for v, code in self.observed.items()]
-        for index, weights in self.likelihoods.items():
-            if np.isin(weights, (0, 1)).all():
-                parts.append(_binding(variables[index], np.flatnonzero(weights).tolist()))
-            else:
-                numbers = ", ".join(f"{weight:g}" for weight in weights)
-                parts.append(f"{variables[index].name}=Likelihood({numbers})")
-        return parts
+        return writing.conditions(self)
 
     def given_text(self, most: int | None = _MOST_SHOWN) -> str:
         """The conditions on one line, cut short where there are too many to read."""
@@ -214,13 +203,7 @@ class Query:
         return f"{heading} given {given}" if given else heading
 
     def describe(self, targets: Iterable[Variable], most: int | None = _MOST_SHOWN) -> str:
-        names = [
-            _binding(t, self.events[t.index]) if t.index in self.events else t.name for t in targets
-        ]
-        asked, given = listing(names, most), self.given_text(most)
-        terms = [[_term(text) for text in part] for part in (names, self.conditions())]
-        tex = function("P", *terms).tex
-        return Formula(f"P({asked} | {given})" if given else f"P({asked})", tex)
+        return writing.describe(self, targets, most)
 
     def __repr__(self) -> str:
         return self.describe(self.targets)
@@ -236,13 +219,6 @@ def chances_of(setting: Setting, size: int) -> Floats:
     return np.array(setting if isinstance(setting, tuple) else np.arange(size) == setting, float)
 
 
-def _intervention(variable: Variable, setting: Setting) -> str:
-    if not isinstance(setting, tuple):
-        return f"do({_binding(variable, [setting])})"
-    pairs = (f"{state}: {x:g}" for state, x in zip(variable.states, setting) if x)
-    return f"do({variable.name}={{{', '.join(pairs)}}})"
-
-
 def _weights(variable: Variable, value: object) -> Floats:
     if isinstance(value, Chances):
         raise value.ambiguity(variable)
@@ -251,15 +227,6 @@ def _weights(variable: Variable, value: object) -> Floats:
     weights = np.zeros(variable.size)
     weights[[code for state in variable.listed_states(value) for code in variable.meant(state)]] = 1
     return weights
-
-
-def _term(text: str) -> Formula:
-    return text if isinstance(text, Formula) else symbol(text)
-
-
-def _binding(variable: Variable, codes: list[int]) -> str:
-    states = ", ".join(str(variable.states[code]) for code in codes)
-    return symbol(variable.name, states) if len(codes) == 1 else f"{variable.name} in {{{states}}}"
 
 
 def P(*operands: Operand) -> Query:
