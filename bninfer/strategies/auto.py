@@ -10,7 +10,7 @@ from bninfer.errors import NoSamplesError, TooLargeError
 from bninfer.model.estimate import Estimate
 from bninfer.model.maximum import Maximum
 from bninfer.runner.options import Options
-from bninfer.strategies.exact.fault_trees.suitability import is_mostly_logic
+from bninfer.strategies.exact.fault_trees.suitability import GLANCE, is_mostly_logic
 from bninfer.strategies.exact.junction_tree import JunctionTree
 from bninfer.strategies.explanation.choice import best_explanation, best_explanations
 from bninfer.strategies.explanation.gates import search_or_spell
@@ -27,8 +27,6 @@ class _WithinAMinute(JunctionTree):
 
 
 EXACT = _WithinAMinute()
-# Of the work allowed for a diagram: under a second, since another method may well be quicker.
-_GLANCE = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,7 @@ class Auto:
             from bninfer.strategies.forward.direct import Direct
 
             return Direct().draw(spelled(problem), count, options)
-        if sampler := _diagram_sampler(problem, options, _GLANCE):
+        if sampler := _diagram_sampler(problem, options, GLANCE):
             return sampler.draw(count, options)
         with suppress(TooLargeError):
             return EXACT.draw(problem, count, options)
@@ -141,7 +139,7 @@ def _with_diagram(
 
     by_diagram = partial(explain_by_diagram, problem, options, count)
     try:
-        maximum = by_diagram(_GLANCE) or search()
+        maximum = by_diagram(GLANCE) or search()
     except TooLargeError:
         if proven := by_diagram(1.0):
             return proven

@@ -55,6 +55,7 @@ def random_circuit(rng):
 def test_any_question_agrees_with_enumeration(seed, rule, monkeypatch):
     monkeypatch.setattr(fault_trees, "by_weight", rule)
     monkeypatch.setattr(fault_trees, "_STRETCH", 2)  # It must stop, grow and go on.
+    monkeypatch.setattr(suitability, "_tree_work", lambda *_: math.inf)
     rng = np.random.default_rng(seed)
     for _ in range(20):
         net = random_circuit(rng)
@@ -150,7 +151,7 @@ def test_a_diagram_that_is_slow_is_finished_when_the_other_methods_fail(monkeypa
     def refuse(*arguments):
         raise TooLargeError("It does not fit.")
 
-    monkeypatch.setattr(auto, "_GLANCE", 0)
+    monkeypatch.setattr(auto, "GLANCE", 0)
     net, given = pairs(9, 1e-9), {"top": True}
     assert most_probable(net, given=given).method != fault_trees.NAME
     monkeypatch.setattr(auto.Auto, "_maximize", refuse)
@@ -189,3 +190,24 @@ def test_the_published_trees(data):
         by_bayes = tree["events"][event] * query(net, tree["top"], {event: True})[True] / top[True]
         posteriors = marginals(net, list(tree["events"]), {tree["top"]: True})
         assert posteriors[event][True] == pytest.approx(by_bayes, rel=1e-9, abs=0), name
+
+
+def multiplexers(count):
+    """A chain of tables that is two variables wide, but whose last link depends on every input."""
+    net = Network()
+    chosen = net.add("x0", 0.3)
+    for i in range(1, count):
+        switch, other = net.add(f"switch{i}", 0.4), net.add(f"other{i}", 0.2)
+        chosen = net.add(f"x{i}", lambda a, b, c: float(b if a else not c), [switch, other, chosen])
+    return net
+
+
+def test_a_diagram_gives_way_to_a_tree_that_is_quicker(monkeypatch):
+    monkeypatch.setattr(fault_trees, "_STRETCH", 50)
+    net, given = multiplexers(60), {"x59": True}
+    found = marginals(net, given=given)
+    assert found.method == "junction-tree"
+    monkeypatch.setattr(suitability, "_tree_work", lambda *_: math.inf)
+    by_diagram = marginals(net, given=given)
+    assert by_diagram.method == fault_trees.NAME
+    np.testing.assert_allclose(found.to_numpy(), by_diagram.to_numpy(), rtol=1e-9)

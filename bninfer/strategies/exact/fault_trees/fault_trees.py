@@ -6,7 +6,7 @@ diagram pays only for the different ways in which the rest of the tree can still
 
 import functools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -26,6 +26,7 @@ from bninfer.strategies.exact.fault_trees.diagram import (
     Diagram,
 )
 from bninfer.strategies.exact.fault_trees.ordering import by_weight, depth_first
+from bninfer.strategies.exact.fault_trees.suitability import outstays
 from bninfer.strategies.exact.fault_trees.translation import Translation, translate
 from bninfer.strategies.problem import Problem
 
@@ -69,7 +70,7 @@ def _planned(
         for c in cells
     ]
     circuit.shrink([evidence, *others])
-    plan = race(circuit, evidence, others, options)
+    plan = race(circuit, evidence, others, options, outstays(problem, options))
     return (plan, question, singles) if plan else None
 
 
@@ -85,7 +86,7 @@ def given_each_row(
         return None
     circuit, (cells,) = question.circuit, question.cells
     circuit.shrink([question.evidence, *cells])
-    if not (plan := race(circuit, question.evidence, cells, options)):
+    if not (plan := race(circuit, question.evidence, cells, options, outstays(problem, options))):
         return None
     diagram, chances = plan.diagram, plan.chances(circuit.chances)
     values, roots = diagram.probabilities(chances), [diagram.edge(plan.cells[x]) for x in cells]
@@ -202,17 +203,23 @@ def _unmerged(
 
 
 def race(
-    circuit: Circuit, evidence: int, cells: Sequence[int], options: Options, effort: float = 1.0
+    circuit: Circuit,
+    evidence: int,
+    cells: Sequence[int],
+    options: Options,
+    gives_way: Callable[[float], bool],
 ) -> DiagramPlan | None:
     """Advance the orders side by side, a stretch at a time, and take the first that ends.
 
-    `effort` is the share of the usual work that it may take.
+    `gives_way` is told the work so far, and says whether to leave the job to another method.
     """
     plans: list[DiagramPlan] = []
     waiting = _plans(circuit, evidence, cells)
     here = Options(workers=options.workers)
     with Workers[DiagramPlan, None](lambda plan: plan.diagram.advance(_STRETCH), here) as workers:
-        for _ in range(int(effort * DIAGRAM_WORK / DIAGRAM_STEP / _STRETCH)):
+        for work in range(0, int(DIAGRAM_WORK), int(DIAGRAM_STEP * _STRETCH)):
+            if gives_way(work):
+                break
             plans += islice(waiting, 1)
             room = sum(plan.diagram.room_for(_STRETCH) for plan in plans)
             if not (plans and fits_memory(BYTES_A_NODE * room, options)) or options.has_used(0.5):

@@ -21,7 +21,7 @@ from bninfer.arrays import Array, Floats
 from bninfer.errors import ImpossibleEvidenceError
 from bninfer.model.estimate import Estimate
 from bninfer.model.maximum import Maximum
-from bninfer.runner.costs import DIAGRAM_EVENT
+from bninfer.runner.costs import DIAGRAM_EVENT, DIAGRAM_WORK
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.fault_trees.circuit import FALSE, TRUE, Vote
 from bninfer.strategies.exact.fault_trees.diagram import LEAST_TRUSTED
@@ -144,7 +144,9 @@ class _Walk:
         circuit = question.circuit
         gates, own = dict(circuit.gates), dict(circuit.chances)
         circuit.shrink([question.evidence])
-        if not (plan := race(circuit, question.evidence, [], options, effort)):
+        most_work = effort * DIAGRAM_WORK
+        plan = race(circuit, question.evidence, [], options, lambda work: work >= most_work)
+        if not plan:
             return None
         if plan.diagram.edge(plan.evidence) == FALSE:
             raise ImpossibleEvidenceError
