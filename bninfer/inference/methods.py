@@ -51,7 +51,7 @@ def name_of(strategy: object) -> str:
 
 def is_built_in(strategy: object) -> bool:
     """Whether this package defines the strategy's class. A user's subclass of one is not ours."""
-    return type(strategy).__module__.partition(".")[0] == bninfer.__name__
+    return type(strategy).__module__.startswith("bninfer.")
 
 
 def prepare(

@@ -88,6 +88,18 @@ class Kernel(Generic[Arguments, Result]):
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         return (self.dispatcher or self.compiled)(*args, **kwargs)
 
+    def unchecked(self, *args: Any) -> Result:
+        """Call it with arguments of the same types as in every other such call.
+
+        numba then need not look at their types, which takes longer than a small job.
+        """
+        dispatcher: Any = self.compiled
+        result: Result = dispatcher(*args)
+        if hasattr(dispatcher, "get_overload"):  # NUMBA_DISABLE_JIT leaves a plain function
+            types = tuple(map(dispatcher.typeof_pyval, args))
+            vars(self)["unchecked"] = dispatcher.get_overload(types)
+        return result
+
 
 def kernel(
     **numba_options: Any,

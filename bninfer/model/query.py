@@ -101,21 +101,25 @@ class Query:
                 (self.intervene if term.intervened else self.observe)(variable, value)
 
     def observe_all(self, given: dict[Any, Any]) -> None:
-        """Add evidence by name. The first word on a variable, if it is a label, needs no checks."""
-        network, observed = self.network, self.observed
+        """Add evidence by name. Exact names and labels need no checks, if they come first."""
+        network = self.network
+        if not (self.observed or self.likelihoods or self.interventions):
+            named, observed = network._by_name, {}
+            try:
+                for name, value in given.items():
+                    variable = named[name]
+                    observed[variable.index] = variable._codes[type(value), value]
+                    if type(variable) is not Variable:  # it may be a decision
+                        break
+                else:
+                    self.observed = observed
+                    return
+            except (KeyError, TypeError):
+                pass
         for name, value in given.items():
             variable = network[name]
-            try:
-                code = variable._codes[type(value), value]
-            except (KeyError, TypeError):
-                if not is_missing(value):
-                    self.observe(variable, value)
-                continue
-            is_known = variable.index in observed or self.likelihoods or self.interventions
-            if is_known or variable.details.kind == "decision":
+            if not is_missing(value):
                 self.observe(variable, value)
-            else:
-                observed[variable.index] = code
 
     def observe(self, variable: Variable, value: object) -> None:
         """Add evidence. All that is said of one variable holds together."""
@@ -251,7 +255,9 @@ def resolve(
     """The question that a verb's arguments ask. It has no targets if none are named."""
     if isinstance(subject, Network):
         question = Query(subject)
-        if isinstance(targets, Query) and targets.network is subject:
+        if targets is None:
+            pass
+        elif isinstance(targets, Query) and targets.network is subject:
             question = targets.copy()
         elif isinstance(targets, str):
             question.read(parse(subject, targets))
@@ -261,7 +267,7 @@ def resolve(
             raise QueryError("Targets give the answer its axes: list them in order, not as a set.")
         elif hasattr(targets, "items"):
             raise QueryError("Targets are names. Give states as evidence: given={'Rain': True}.")
-        elif targets is not None:
+        else:
             question.ask(subject.select(targets))
     elif isinstance(subject, Query) and targets is None:
         question = subject.copy()

@@ -201,7 +201,7 @@ class Problem:
     @property
     def asks_for_all(self) -> bool:
         """Whether the groups are the marginals of all the user's variables, in their order."""
-        return self.groups == self.network.singletons
+        return self.groups is self.network.singletons or self.groups == self.network.singletons
 
     def asking(self, variables: Iterable[int]) -> Problem:
         """The problem of these variables' marginals, under the same evidence."""

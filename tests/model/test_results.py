@@ -78,6 +78,15 @@ def test_results_pickle():
         assert str(pickle.loads(pickle.dumps(result))) == str(result)
 
 
+def test_a_marginal_has_its_own_errors_however_it_is_read():
+    sampled = marginals(SPRINKLER, method="direct", samples=1000)
+    errors = sampled.estimate.stderr.reshape(-1, 2).tolist()
+    by_name = [sampled[name] for name in sampled]
+    for parts in (by_name, list(sampled.values()), pickle.loads(pickle.dumps(by_name))):
+        assert [part.stderr.tolist() for part in parts] == errors
+        assert {part.samples for part in parts} == {1000}
+
+
 def test_a_conditional_table_marks_impossible_rows():
     table = query(SPRINKLER, "Cloudy | each(Sprinkler, Rain), WetGrass")
     assert table.impossible == [(False, False)]

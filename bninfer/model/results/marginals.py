@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
-from typing import TYPE_CHECKING
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 from bninfer.arrays import Floats
 from bninfer.display import Grid
@@ -20,18 +21,34 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # For each name: its variable as a one-tuple, and where its cells lie in the estimate.
-Layout = dict[str, tuple[tuple[Variable], slice, int]]
-
-_new = object.__new__
+Layout = dict[str, tuple[tuple[Variable], slice]]
 
 
 def layout_of(variables: Iterable[Variable]) -> Layout:
     layout: Layout = {}
     start = 0
     for variable in variables:
-        layout[variable.name] = (variable,), slice(start, start + variable.size), start
+        layout[variable.name] = (variable,), slice(start, start + variable.size)
         start += variable.size
     return layout
+
+
+class _Marginal(Posterior):
+    """One variable's part of the `Marginals`, which holds all that the parts share.
+
+    Its maker fills it in, since a call of `__init__` would take as long again.
+    """
+
+    __slots__ = ("_whole",)
+    __init__ = object.__init__
+
+    _whole: Marginals
+    question: Any = property(attrgetter("_whole.question"))
+    estimate: Any = property(attrgetter("_whole.estimate"))
+    _start: Any = property(lambda self: self._whole._layout[self.targets[0].name][1].start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Posterior, (self.question, self.estimate, self.targets, self.values, self._start)
 
 
 class NotAskedError(QueryError, KeyError):
@@ -52,15 +69,12 @@ class Marginals(Result, Mapping[str, Posterior]):
 
     def __getitem__(self, name: Name) -> Posterior:
         try:
-            targets, cells, start = self._layout[name]  # type: ignore[index]
+            targets, cells = self._layout[name]  # type: ignore[index]
         except KeyError:
-            targets, cells, start = self._layout[self._resolved(name)]
-        # This is `Posterior(...)` without the call, which would take as long again.
-        posterior = _new(Posterior)
-        posterior.question = self.question
-        posterior.estimate = estimate = self.estimate
-        posterior.targets, posterior._start = targets, start
-        posterior.values = estimate.values[cells]
+            targets, cells = self._layout[self._resolved(name)]
+        posterior = _Marginal()
+        posterior._whole, posterior.targets = self, targets
+        posterior.values = self.estimate.values[cells]
         return posterior
 
     def _resolved(self, name: Name) -> str:
@@ -81,22 +95,13 @@ class Marginals(Result, Mapping[str, Posterior]):
     def items(self) -> ItemsView[str, Posterior]:
         return _Items(self)
 
-    def _posteriors(self) -> Iterator[Posterior]:
-        """Each in turn, without the look-up and the call that reading it by name takes."""
-        question, estimate, values = self.question, self.estimate, self.estimate.values
-        for targets, cells, start in self._layout.values():
-            posterior = _new(Posterior)
-            posterior.question, posterior.estimate, posterior.targets = question, estimate, targets
-            posterior.values, posterior._start = values[cells], start
-            yield posterior
-
     def __len__(self) -> int:
         return len(self._layout)
 
     def to_dict(self) -> dict[str, dict[State, float]]:
         """Probabilities by name, then by state."""
         chances = iter(self.estimate.values.tolist())
-        return {v.name: dict(zip(v.states, chances)) for (v,), _, _ in self._layout.values()}
+        return {v.name: dict(zip(v.states, chances)) for (v,), _ in self._layout.values()}
 
     def to_numpy(self) -> Floats:
         """Every probability in one flat array: variable by variable, then state by state."""
@@ -106,15 +111,12 @@ class Marginals(Result, Mapping[str, Posterior]):
         """A row for each `(variable, state)`, with the columns of `Posterior.to_pandas`."""
         import pandas as pd
 
-        pairs = [(v.name, state) for (v,), _, _ in self._layout.values() for state in v.states]
+        pairs = [(v.name, state) for (v,), _ in self._layout.values() for state in v.states]
         everything = Posterior(self.question, self.estimate, (), self.estimate.values)
         frame = pd.DataFrame(everything.columns(), index=variable_state_index(pairs))
         if not self.question.top:
             return frame
-        starts = (start for _, _, start in self._layout.values())
-        return frame.iloc[
-            [at + x for at, one in zip(starts, self.values()) for x in one.shown_cells()]
-        ]
+        return frame.iloc[[one._start + x for one in self.values() for x in one.shown_cells()]]
 
     def grid(self) -> Grid:
         header = ["variable", "state", *next(iter(self.values())).printed_columns()]
@@ -123,17 +125,26 @@ class Marginals(Result, Mapping[str, Posterior]):
 
 
 class _Values(ValuesView[Posterior]):
+    __slots__ = ()
     _mapping: Marginals
 
     def __iter__(self) -> Iterator[Posterior]:
-        return self._mapping._posteriors()
+        """Each in turn, without the look-up and the call that reading it by name takes."""
+        whole = self._mapping
+        values = whole.estimate.values
+        for targets, cells in whole._layout.values():
+            posterior = _Marginal()
+            posterior._whole = whole
+            posterior.targets = targets
+            posterior.values = values[cells]
+            yield posterior
 
 
 class _Items(ItemsView[str, Posterior]):
     _mapping: Marginals
 
     def __iter__(self) -> Iterator[tuple[str, Posterior]]:
-        return zip(self._mapping, self._mapping._posteriors())
+        return zip(self._mapping, self._mapping.values())
 
 
 def variable_state_index(pairs: Iterable[tuple[str, object]]) -> pd.MultiIndex:

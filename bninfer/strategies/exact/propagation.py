@@ -50,7 +50,8 @@ def propagate(
         else:
             arena, notes = np.empty(packed.room), np.empty((2, packed.tables))
             state = packed.cells, weights, values, arena, notes, maximize_from, logarithmic
-            run = sized(pass_messages, packed.turns)
+            is_bought = pass_messages.dispatcher is not None
+            run = pass_messages.unchecked if is_bought else sized(pass_messages, packed.turns)
             status, log_total = run(packed.program, *state, packed.route, False)
         if status == DONE:
             log_total = packed.log_constant + float(log_total)

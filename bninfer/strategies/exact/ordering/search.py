@@ -136,7 +136,8 @@ class _Search:
         self, stages: Ints, weights: Floats, handicaps: Floats, damping: float, bound: float
     ) -> Order:
         starts, items = self.scopes.starts, self.scopes.items
-        variables, entries, turns = sized(eliminate_greedily, self._turns)(
+        run = eliminate_greedily.dispatcher or sized(eliminate_greedily, self._turns)
+        variables, entries, turns = run(
             starts, items, self.sizes, stages, weights, handicaps, damping, bound
         )
         self.spent += costs.GREEDY_STEP * turns + costs.GREEDY_RUN
