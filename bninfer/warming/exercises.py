@@ -148,6 +148,12 @@ EXERCISES: tuple[Callable[[], None], ...] = (
 )
 
 
+def rehearse() -> None:
+    """Plan for a few new networks. Python runs code at half its speed the first few times."""
+    for _ in range(3):
+        marginals(_pairs(8), given={"pair 0": True})
+
+
 def _gate(count: int, kind: Callable[[], Any] = Network) -> Any:
     """With many causes the gate is wide, and samplers have other kernels for it."""
     net = kind()

@@ -23,7 +23,7 @@ from bninfer.jit.interpret import compiled_code
 from bninfer.jit.notice import before_compiling
 from bninfer.runner.options import Options
 from bninfer.runner.progress import Progress
-from bninfer.warming.exercises import EXERCISES
+from bninfer.warming.exercises import EXERCISES, rehearse
 
 # Each process takes about 400 MB, and with more the longest exercise would set the time anyway.
 _MOST_PROCESSES = 8
@@ -56,6 +56,7 @@ def warm_up(*, workers: int | None = None, progress: bool | None = None) -> list
         compiled = sorted(file.name.partition(".")[0] for file in Path(folder).glob("*.kernel"))
     # Python would otherwise soon stop a request to look through all of numba's new objects.
     gc.collect()
+    rehearse()
     return compiled
 
 
