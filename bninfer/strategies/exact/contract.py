@@ -14,10 +14,10 @@ from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import kernel, step
 from bninfer.strategies.exact.program import Program
 
-# A readout has this floor while it carries no evidence, and is then left out of the product.
+# A readout without evidence has this floor, and so has a message of ones. Products leave them out.
 ABSENT = -1.0
-# Shorter runs are quicker entry by entry than by vector instructions.
-_LONG_RUN = np.uint64(16)
+# A run that does not fill the widest vector is quicker entry by entry.
+_LONG_RUN = np.uint64(8)
 # Partial sums for each place of a sink, and the entries a place from which they repay clearing.
 _WAYS, _CROWDED = np.uint64(8), 24
 
@@ -69,21 +69,9 @@ def _reduce(a: float, b: float, maximize: bool) -> float:
     return (a if a > b else b) if maximize else a + b
 
 
-@step(_nrt=False, forceinline=True)
-def _scatter(product: Floats, sink: Floats, places: Array, maximize: bool) -> None:
-    """Neighbours often share a place and would wait for each other, so entries are taken apart."""
-    quarter = np.uint64(len(product) >> 2)
-    for first in range(quarter):
-        for way in range(np.uint64(4)):
-            i = first + way * quarter
-            sink[places[i]] = _reduce(sink[places[i]], product[i], maximize)
-    for rest in range(len(product) & ~3, len(product)):
-        sink[places[rest]] = _reduce(sink[places[rest]], product[rest], maximize)
-
-
 @step(_nrt=False)
 def _add_apart(product: Floats, sink: Floats, places: Array, size: Any, sums: Floats) -> None:
-    """Even distant entries share the places of a small sink, so each gets several partial sums."""
+    """Entries would queue for the few places of a small sink, so each gets several partial sums."""
     for i in range(_WAYS * np.uint64(size)):
         sums[i] = 0.0
     whole = np.uint64(len(product)) // _WAYS * _WAYS
@@ -111,7 +99,9 @@ def _accumulate(
         if not maximize and operand["size"] * _CROWDED <= len(product):
             _add_apart(product, arena[start:], maps[places:], operand["size"], scratch[1])
         else:
-            _scatter(product, arena[start:], maps[places:], maximize)
+            for i in range(tile):
+                sink = start + maps[places + i]
+                arena[sink] = _reduce(arena[sink], product[i], maximize)
         return
     first = np.uint64(0)
     while first < tile:
@@ -175,16 +165,18 @@ def multiply_tile(
     for axis in range(len(digits) - 1, -1, -1):
         length = program.lengths[clique["axes"] + axis]
         number, digits[axis] = number // length, number % length
+    separator = clique["separator"]
     resumes = downward and clique["kept"] >= 0 and not logarithmic
+    resumes = resumes and floors[program.operands[separator]["table"]] != ABSENT
     if logarithmic:
         for i in range(len(product)):
             product[i] = carries[i] = 0.0
     elif not resumes:
         for i in range(len(product)):
             product[i] = 1.0
-    for index in range(clique["separator"] + (0 if downward else 1), clique["end"]):
+    for index in range(separator + (0 if downward else 1), clique["end"]):
         operand = program.operands[np.uint64(index)]
-        if floors[np.uint64(operand["table"])] == ABSENT:
+        if floors[np.uint64(operand["table"])] == ABSENT and index != separator:
             continue
         values = program.entries if operand["table"] < len(program.floors) else arena
         start = np.uint64(operand["source"] + shift_of(operand, program.strides, digits))
@@ -192,7 +184,7 @@ def multiply_tile(
             _add_logs(product, carries, values[start:], program.maps[operand["map"] :])
         elif operand["run"] == len(product) and not operand["step"] and values[start] == 0:
             return False
-        elif not resumes or index == clique["separator"]:
+        elif not resumes or index == separator:
             _multiply(product, values, start, program.maps, operand)
     return True
 

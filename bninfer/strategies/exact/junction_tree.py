@@ -17,6 +17,7 @@ import numpy as np
 from bninfer.arrays import Floats
 from bninfer.runner.memory import memory_budget
 from bninfer.runner.options import Options
+from bninfer.strategies.exact.arenas import leave_arena
 from bninfer.strategies.exact.elimination import Bucket, eliminate
 from bninfer.strategies.exact.method import ExactMethod
 from bninfer.strategies.exact.plan import Plan
@@ -88,8 +89,10 @@ class JunctionTree(ExactMethod):
                 return unchained.solve(self, options)
             return super().solve_in_kernels(problem, options)
         weights, log_scale = evidence_weights(tabled, whole.cell_starts)
-        result = propagate(whole.packed, options, weights)
-        return whole.select(tabled, result.values), result.log_total + log_scale
+        values, log_total, _, arena, _ = propagate(whole.packed, options, weights)
+        if whole.packed.branches:
+            leave_arena(arena)
+        return whole.select(tabled, values), log_total + log_scale
 
     def message_plans(self, problem: Problem, options: Options) -> list[Plan]:
         if unchained := self._unchained(problem, options):

@@ -4,6 +4,8 @@ Each message is scaled to a greatest entry near 1. A table's *floor* is its leas
 As each clique is multiplied out, the floors of its operands prove that no product can underflow;
 where they cannot, the caller starts again in logarithms. Coming down, Hugin division replaces a
 child's message with its separator's belief divided by that message.
+
+A barren clique with no evidence in it or below it would send only ones, so it sends nothing.
 """
 
 import math
@@ -127,7 +129,7 @@ def _take_turns(
     scratch: Scratch,
 ) -> tuple[int, float]:
     cliques, operands, floors, scales = program.cliques, program.operands, notes[0], notes[1]
-    count, zero = len(cliques), -math.inf if logarithmic else 0.0
+    count, (zero, one) = len(cliques), (-math.inf, 0.0) if logarithmic else (0.0, 1.0)
     messages, log_total = len(floors) - count, 0.0
     for turn in turns:
         if turn < 0:
@@ -144,11 +146,16 @@ def _take_turns(
         separator, end = clique["separator"], clique["end"]
         if downward and not clique["descends"]:
             continue
-        if not downward and not logarithmic:
-            floor = 1.0
+        if not downward:
+            floor, sends_ones = 1.0, clique["barren"] != 0
             for operand in operands[separator + 1 : end]:
-                floor *= abs(floors[operand["table"]])
-            if floor < _LEAST_FLOOR:
+                table = operand["table"]
+                floor *= abs(floors[table])
+                sends_ones &= table < len(program.floors) or floors[table] == ABSENT
+            if sends_ones:
+                floors[messages + number], scales[messages + number] = ABSENT, one
+                continue
+            if floor < _LEAST_FLOOR and not logarithmic:
                 return UNDERFLOW, log_total
         sinks = operands[separator + 1 : end] if downward else operands[separator : separator + 1]
         if not contracted:
@@ -165,7 +172,12 @@ def _take_turns(
                 continue
             message = arena[operand["source"] : operand["source"] + operand["size"]]
             if downward:
-                _hugin_divide(arena[operand["sink"] :], message, scales[table], logarithmic)
+                belief = arena[operand["sink"] :]
+                if floors[table] == ABSENT:
+                    for i in range(len(message)):
+                        message[i] = belief[i]
+                else:
+                    _hugin_divide(belief, message, scales[table], logarithmic)
                 continue
             scale, floors[table] = _rescale(message, logarithmic)
             if scale == zero:

@@ -31,6 +31,7 @@ CLIQUE = np.dtype(
             "tiles",
             "descends",  # whether a readout lies in it or below it
             "kept",  # where in the arena its product waits for the way down, or -1
+            "barren",  # whether its factors are just the tables of the variables that it sums out
         )
     ]
 )
@@ -164,7 +165,7 @@ def lay_out(
                 tiles, outer = tiles * lengths[axis], outer + 1
         clique["separator"], clique["end"] = tenant_starts[c] + c, tenant_starts[c + 1] + c + 1
         clique["axes"], clique["outer"], clique["descends"] = starts[c], outer, descends[c]
-        clique["tile"], clique["tiles"], clique["kept"] = tile, tiles, -1
+        clique["tile"], clique["tiles"], clique["kept"], clique["barren"] = tile, tiles, -1, 0
         stride_count += (clique["end"] - clique["separator"]) * (starts[c + 1] - starts[c])
         map_count += (clique["end"] - clique["separator"]) * tile
 

@@ -8,7 +8,7 @@ from bninfer.jit.interpret import sized
 from bninfer.jit.ragged import integers
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.branches import branches_of
-from bninfer.strategies.exact.plan import Packed
+from bninfer.strategies.exact.plan import Packed, Plan
 from bninfer.strategies.exact.program import Program
 from bninfer.strategies.exact.propagation import propagate
 
@@ -32,6 +32,19 @@ def without_zeros(packed: Packed, options: Options) -> Packed:
     maps = list_entries(logical, support, cliques, operands)
     program = program._replace(cliques=cliques, operands=operands, maps=maps)
     return packed._replace(program=program, branches=branches_of(program))
+
+
+def with_barren_marks(packed: Packed, plan: Plan) -> Packed:
+    """Mark the cliques whose factors sum to one. The plan must have absorbed no evidence.
+
+    A variable's table lies in or below the clique that sums it out. So where the cliques below
+    hold only their own variables' tables, it is enough to count.
+    """
+    assert plan.tree is not None
+    cliques, eliminated = packed.program.cliques, plan.tree.eliminated
+    held = np.bincount(plan.tree.homes[: len(plan.factors.scopes)], minlength=len(cliques))
+    cliques["barren"][:-1] = (held == eliminated)[:-1]  # the root's message starts the way down
+    return packed
 
 
 def with_products(packed: Packed) -> Packed:

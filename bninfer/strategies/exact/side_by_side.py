@@ -14,6 +14,7 @@ from bninfer.runner.jobs import Job, Task, run_jobs
 from bninfer.runner.memory import fits_memory
 from bninfer.runner.options import Options
 from bninfer.runner.progress import Progress
+from bninfer.strategies.exact.arenas import take_arena
 from bninfer.strategies.exact.branches import Branch
 from bninfer.strategies.exact.messages import DONE, pass_messages
 from bninfer.strategies.exact.plan import Packed
@@ -41,7 +42,7 @@ def pass_side_by_side(
     work = sum(branch.work for branch in branches)
     threads = min(options.threads(), max(work // _WORK_A_THREAD, 1))
     workspaces = _workspaces(packed, options, threads)
-    arena, notes = np.empty(workspaces[-1][1].stop), np.empty((2, packed.tables))
+    arena, notes = take_arena(workspaces[-1][1].stop), np.empty((2, packed.tables))
     state = packed.cells, weights, values, arena, notes, maximize_from, logarithmic
     progress = Progress(options, "exact", None, "cliques")
 

@@ -18,7 +18,12 @@ from bninfer.runner.options import Options
 from bninfer.strategies.exact.ordering.search import find_order
 from bninfer.strategies.exact.plan import Packed, make_plan
 from bninfer.strategies.exact.propagation import propagate
-from bninfer.strategies.exact.reuse import MOST_KEPT, with_products, without_zeros
+from bninfer.strategies.exact.reuse import (
+    MOST_KEPT,
+    with_barren_marks,
+    with_products,
+    without_zeros,
+)
 from bninfer.strategies.exact.simplify import evidence_weights, simplify
 from bninfer.strategies.problem import CodedNetwork, Groups, Problem
 
@@ -32,7 +37,8 @@ _MOST_ENTRIES_SPELLED = 2.0**16
 _MOST_ENTRIES_UNCHECKED = 24e6
 _SEARCH_WORK = 3e7  # about as long as one question on a tree of that size
 _BYTES_AN_ENTRY = 40  # at most: its message, its maps, and its two products
-_MANY_ZEROS = 0.15  # of the tables' entries; with fewer, too few cliques are sparse enough to list
+_MANY_ZEROS = 0.1  # of the tables' entries; with fewer, too few cliques are sparse enough to list
+_WORTH_LISTING = 2**12  # entries; a smaller tree spends its time between its cliques
 
 
 class WholeTree(NamedTuple):
@@ -127,7 +133,7 @@ def _whole_tree(
     packed = plan.packed(takes_evidence=True)
     zeros = len(factors.entries) - np.count_nonzero(factors.entries)
     has_many_zeros = zeros > _MANY_ZEROS * len(factors.entries)
-    if has_many_zeros and entries > _MOST_ENTRIES_FOR_A_FEW and not is_large:
+    if has_many_zeros and entries > _WORTH_LISTING and not is_large:
         packed = without_zeros(packed, options)
-    packed = with_products(packed)
+    packed = with_products(with_barren_marks(packed, plan))
     return WholeTree(packed, factors.cell_starts.tolist(), entries)

@@ -6,7 +6,7 @@ import pytest
 from bninfer import Network, marginals, most_probable, query
 from bninfer.errors import ImpossibleEvidenceError
 from bninfer.runner.options import Options
-from bninfer.strategies.exact import branches, side_by_side, slices
+from bninfer.strategies.exact import arenas, branches, side_by_side, slices
 from tests.strategies.exact.engines import compiled
 
 
@@ -93,3 +93,29 @@ def test_threads_get_workspaces_only_within_the_memory_budget(divide):
         assert packed.nbytes + 8 * found[-1][1].stop <= memory
         counts.add(len(found))
     assert {1, 4} <= counts
+
+
+def test_an_arena_that_is_used_again_changes_no_answer(divide):
+    divide()
+    net, given = thicket(0)
+    first = marginals(net, given=given, workers=2)
+    kept, (arena,) = first.to_numpy().copy(), arenas._spare
+    arena.fill(np.nan)
+    marginals(net, given={"a01": 1}, workers=2)
+    assert arenas._spare[0] is arena
+    assert marginals(net, given=given, workers=2).to_numpy().tolist() == kept.tolist()
+    assert first.to_numpy().tolist() == kept.tolist()
+
+
+@pytest.mark.parametrize("rare", [None, 1e-150])
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_barren_cliques_send_nothing_and_change_nothing(divide, share, rare):
+    net, given = thicket(1, rare)
+    rng = np.random.default_rng(0)
+    given = {name: 0 for name in given if "rare" in name or rng.random() < share}
+    expected = marginals(net, given=given, method="elimination")
+    seen = divide()
+    found = marginals(net, given=given, workers=2)
+    assert any(packed.program.cliques["barren"].any() for packed in seen)
+    np.testing.assert_allclose(found.to_numpy(), expected.to_numpy(), rtol=1e-10)
+    assert found.log_evidence == pytest.approx(expected.log_evidence, rel=1e-12)
