@@ -6,6 +6,7 @@ kind. With states to spare, every kind gets at least one, and the duplicates are
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -72,14 +73,18 @@ def _losses(counts: list[Floats], state: int) -> Floats:
     tells of which state it is, less what they tell together. The second is worked out as if each
     neighbour either revealed the state or said nothing.
     """
-    told = np.array([_entropy(x + x[state]) - _entropy(x) - _entropy(x[[state]]) for x in counts])
+    told = []
+    for _, alike in groupby(counts, np.shape):  # neighbours of one shape go through NumPy together
+        each = np.stack(list(alike))
+        own = _entropy(each)
+        told.append(_entropy(each + each[:, [state]]) - own - own[:, [state]])
     totals = counts[0].sum(axis=2)
     doubt = _entropy(np.stack(np.broadcast_arrays(totals, totals[state]), axis=2))
-    revealed = np.clip(told / np.maximum(doubt, 1e-300), 0, 1)
+    revealed = np.clip(np.concatenate(told) / np.maximum(doubt, 1e-300), 0, 1)
     return doubt * (revealed.sum(axis=0) - 1 + np.prod(1 - revealed, axis=0))
 
 
 def _entropy(counts: Floats) -> Floats:
     """Of the outcome given the context, in nats summed over the cases, for each state."""
-    shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1e-300)
-    return -np.sum(counts * np.log(np.maximum(shares, 1e-300)), axis=(1, 2))
+    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+    return -np.sum(counts * np.log(np.maximum(shares, 1e-300)), axis=(-2, -1))
