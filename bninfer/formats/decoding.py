@@ -12,17 +12,20 @@ from bninfer.errors import FormatError
 _CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # The code pages in which Excel saves on any system.
 _CODE_PAGES = (*(f"cp{n}" for n in range(1250, 1258)), "cp874", "cp932", "cp949", "gb18030", "big5")
+_NO_EVIDENCE = 0.002  # about chardet's score for a symbol, such as £ or °, in any code page
 _BLOCK_BYTES = 2**17
 
 
-def are_western(words: Iterable[str]) -> bool:
-    """Whether words that were read as cp1252 are the same in the code page that suits them best."""
+def western_fit(words: Iterable[str]) -> float:
+    """How well words that were read as cp1252 suit it, as a share of the best code page's score."""
     import chardet
 
-    text = "".join(f"\n{word}" for word in words) + "\n"
+    text = "".join(f"\n{word}" for word in words).replace("°", "") + "\n"  # °C is also Chinese
     content = text.encode("cp1252", "replace")
-    best = chardet.detect(content, include_encodings=_CODE_PAGES, no_match_encoding=None)
-    return content.decode(best["encoding"] or "ascii", "replace") == text
+    guesses = chardet.detect_all(content, include_encodings=_CODE_PAGES, ignore_threshold=True)
+    alike = (g for g in guesses if content.decode(g["encoding"] or "ascii", "replace") == text)
+    western = max((guess["confidence"] for guess in alike), default=0)
+    return (western + _NO_EVIDENCE) / (guesses[0]["confidence"] + _NO_EVIDENCE)
 
 
 class Decoder:

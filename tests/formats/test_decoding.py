@@ -1,4 +1,5 @@
 import io
+import warnings
 from functools import partial
 
 import pytest
@@ -78,3 +79,10 @@ def test_neticas_binary_format_is_known_by_its_start(name, tmp_path):
     for options in ({}, {"format": "dne"}, {"encoding": "gbk"}):
         with pytest.raises(FormatError, match=r"binary format is not read.*save it as \.dne"):
             load(tmp_path / name, **options)
+
+
+@pytest.mark.parametrize("words", ["£5,£10", "20 °C,30 °C", "año,mes", "Fièvre,Toux"])
+def test_western_states_that_suit_another_code_page_too_are_still_learned(words):
+    with warnings.catch_warnings(action="ignore", category=UnicodeWarning):
+        learned = fit([("Soil", "Wet")], soils(words, "cp1252"))
+    assert set(learned["Soil"].states) == set(words.split(","))

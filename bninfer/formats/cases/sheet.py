@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from bninfer.errors import BninferError, FormatError, QueryError
 from bninfer.formats.cases.columns import Column
 from bninfer.formats.cases.names import headings, titles_of
 from bninfer.formats.cases.spelling import as_number, doubtful_points, is_blank, looks_empty
-from bninfer.formats.decoding import are_western
+from bninfer.formats.decoding import western_fit
 from bninfer.labels import folded, is_missing, listed, listing, matching_names, plain, unresolved
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 NETICA_WEIGHTS = "NumCases"
 _LIKENESS_OF_A_SLIP = 0.8  # difflib's ratio for one wrong letter in five
+# A few Western words, such as "Fièvre", suit another code page up to a few times better.
+_LEAST_WESTERN_FIT = 0.25
 
 
 @dataclass(frozen=True)
@@ -163,15 +166,18 @@ class Sheet:
         return bool(self.doubt) and not _is_ascii(found) and not _is_ascii(wanted)
 
     def passed_on(self, labels: Iterable[object]) -> None:
-        """Refuse text that no network confirms, if it may be in another code page."""
+        """Refuse text that no network confirms, if it is plainly in another code page."""
         words = [x for x in map(str, labels) if not x.isascii()] if self.doubt else []
-        if words and not are_western(words):
+        fit = western_fit(words) if words else 1
+        if fit < _LEAST_WESTERN_FIT:
             raise FormatError(
                 f"{self.file}: it is not UTF-8, and its code page is in doubt: Western Windows "
                 f"text would give {listing(words, 3)}. Save it as UTF-8, or give the option "
                 "encoding: cp1252 if those letters are right, or else one such as cp1250 (Central "
                 "European), cp1251 (Cyrillic), gbk (Chinese) or cp932 (Japanese)."
             )
+        if fit < 1:
+            warnings.warn(f"{self.file}: {self.doubt}", UnicodeWarning, stacklevel=1)
 
     def _refuse_slips(self, titles: Iterable[str], absent: Iterable[str]) -> None:
         from difflib import get_close_matches
