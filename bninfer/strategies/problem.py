@@ -68,7 +68,7 @@ class CodedNetwork:
     @cached_property
     def singletons(self) -> Groups:
         """The target groups that ask for every marginal of the user's variables."""
-        return tuple((v,) for v in range(len(self.sizes) - self.helpers))
+        return tuple(zip(range(len(self.sizes) - self.helpers)))
 
     @cached_property
     def packed(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:

@@ -1,6 +1,7 @@
 """All marginals under new evidence, on one thread and on two.
 
-Each side has its own copy of the network, so neither finds a plan that the other made.
+Each side has its own copy of the network, so neither finds a plan that the other made. The evidence
+is drawn from a third, so that neither finds its own in the processor's cache.
 """
 
 import statistics
@@ -18,9 +19,9 @@ FEWEST, SECONDS = 7, 0.3
 
 def medians(name, rng):
     """The seconds on one thread and on two, which take turns under the same evidence."""
-    nets, times = [bninfer.load(network_path(name)) for _ in range(2)], []
+    nets, times = [bninfer.load(network_path(name)) for _ in range(3)], []
     while len(times) <= FEWEST or (np.sum(times[1:]) < SECONDS and len(times) < 200):
-        ask, pair = partial(bninfer.marginals, given=fresh_evidence(nets[0], rng)), {}
+        ask, pair = partial(bninfer.marginals, given=fresh_evidence(nets[2], rng)), {}
         for side in (0, 1) if len(times) % 2 else (1, 0):
             pair[side] = timed(partial(ask, nets[side], workers=side + 1))
         assert np.array_equal(pair[0][1].to_numpy(), pair[1][1].to_numpy())

@@ -60,6 +60,8 @@ def _counts_far(network: CodedNetwork) -> bool:
 
 
 def _count(network: CodedNetwork) -> bool:
+    if not network.gates and network.sizes.count(2) < _FEWEST_GATES:
+        return False
     children = [v for v, parents in enumerate(network.parents) if parents]
     fewest = 0 if _counts_far(network) else _FEWEST_GATES
     spare = len(children) - max(fewest, _LEAST_SHARE * len(children))
