@@ -16,9 +16,6 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Lets a sum be regrouped into vector lanes, but keeps infinities and NaN meaningful.
-REGROUP_SUMS = {"reassoc", "nsz"}
-
 # Each step, with its options for numba.
 STEPS: dict[Callable[..., Any], dict[str, Any]] = {}
 # The few functions whose compiled form is not their Python form, with the compiled form.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bninfer.arrays import Array, Floats
+from bninfer.arrays import Floats
 from bninfer.jit.compile import compiled_as, step
 
 # For each stage, how far apart the totals lie that are added in each of its folds.
@@ -44,7 +44,9 @@ def _vector_code(context: Any, builder: Any, signature: Any, arguments: Any) -> 
         totals = [cgutils.alloca_once_value(builder, vector(total, 0, width)) for total in sums]
         with cgutils.for_range_slice(builder, done, stop, lanes.type(width)) as (start, _):
             weights = load(0, start, width)
-            if len(arguments) > 2:
+            if len(arguments) == 3:
+                weights = builder.fmul(weights, load(2, start, width))
+            elif len(arguments) == 4:
                 cells = shuffled(vector(arguments[3], 0, width), [0] * width)
                 is_in = builder.icmp_unsigned("==", load(2, start, width), cells)
                 weights = builder.select(is_in, weights, weights.type([0] * width))
@@ -59,11 +61,17 @@ def _vector_code(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 @compiled_as(_vector_code)
-def sum_and_squares(weights: Floats, lanes: int, *where: Array | np.uint32) -> tuple[float, float]:
-    """Of the first weights. Given `rows, cell` too, both uint32, of those whose row is the cell."""
+def sum_and_squares(weights: Floats, lanes: int, *more: Any) -> tuple[float, float]:
+    """Of the first weights, in a contiguous array.
+
+    Given `factors` too, of their products. Given `rows, cell`, of one integer type, of the weights
+    whose row is the cell.
+    """
     terms = weights[:lanes]
-    if where:
-        terms = np.where(np.asarray(where[0])[:lanes] == where[1], terms, 0.0)
+    if len(more) == 1:
+        terms = terms * more[0][:lanes]
+    elif more:
+        terms = np.where(more[0][:lanes] == more[1], terms, 0.0)
     terms, done, sums = np.array([terms, terms * terms]), 0, np.zeros(2)
     for folds in _STAGES:
         width = 1 << len(folds)
@@ -74,3 +82,8 @@ def sum_and_squares(weights: Floats, lanes: int, *where: Array | np.uint32) -> t
                 totals = totals + totals[:, np.arange(width) ^ distance]
             done, sums = stop, totals[:, 0]
     return sums[0], sums[1]
+
+
+@step(_nrt=False)
+def dot(first: Floats, second: Floats, lanes: int) -> float:
+    return sum_and_squares(first, lanes, second)[0]

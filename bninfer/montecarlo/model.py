@@ -10,6 +10,7 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.errors import ModelError, QueryError
+from bninfer.jit.interpret import sized
 from bninfer.montecarlo.combined import Scheme
 from bninfer.montecarlo.functions import PointFunction, callback
 from bninfer.montecarlo.moves.density import HEADER, REJECT, Bounds, Target
@@ -117,8 +118,10 @@ class Model:
             float(leg.power),
         )
         draws = np.empty((chains, leg.draws, dimensions + 1))
+        turns = 100 * draws.size * leg.thin * len(program.turns)
+        run = advance if self.density.is_compiled else sized(advance, turns)
         try:
-            advance(program, target, walkers, scratch, leg.first, leg.thin, draws)
+            run(program, target, walkers, scratch, leg.first, leg.thin, draws)
         except InterruptedError:
             raise (errors[0] if errors else self._fault(buffer)) from None
         return walkers, rngs, draws

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 
 import bninfer
-from bninfer import ImpossibleEvidenceError, Likelihood, NoSamplesError
+from bninfer import ImpossibleEvidenceError, Likelihood, NoSamplesError, montecarlo
 from bninfer.jit import interpret
 from bninfer.jit.compile import Kernel, kernel
 from tests.generators import networks, questions
@@ -114,6 +114,47 @@ def test_a_seed_gives_the_same_samples(name, method):
     both_ways(lambda: bninfer.marginals(fresh(net), samples=603, **job).to_numpy())
 
 
+@settings(max_examples=20)
+@given(questions())
+def test_importance_sampling_and_tempering(question):
+    net, _, *conditions = question
+    for method in (bninfer.Importance(largest_table=2), bninfer.Tempering(steps=2, particles=5)):
+        job = {"method": method, "samples": 80, "seed": 1}
+        both_ways(lambda: bninfer.marginals(fresh(net), None, *conditions, **job).to_numpy())  # noqa: B023
+    job = {"method": "importance", "seed": 1}
+    both_ways(lambda: bninfer.sample(fresh(net), 9, *conditions, **job).astype(str).to_numpy())
+
+
+@settings(max_examples=15)
+@given(networks(4))
+def test_em_finds_the_same_tables(net):
+    cases = sampled(net, 12, 0.3)
+    job = {"seed": 1, "iterations": 3}
+    both_ways(lambda: [variable.table for variable in bninfer.fit(fresh(net), cases, **job)])
+
+
+def wide_gate():
+    net = bninfer.Network()
+    causes = [net.add(f"cause {i}", 0.1) for i in range(12)]
+    net.add("gate", bninfer.noisy_or([1.0] + [0.5] * 11), parents=causes)
+    return net
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        bninfer.Gibbs(burn_in=1, blocks=None),
+        bninfer.Gibbs(burn_in=1, blocks=[["cause 0", "cause 1"]]),
+        bninfer.Metropolis(burn_in=1),
+        bninfer.Metropolis(burn_in=1, proposal=lambda state, _: {"cause 0": not state["cause 0"]}),
+    ],
+    ids=["sites", "blocks", "metropolis", "own"],
+)
+def test_chains_under_a_wide_gate(method):
+    job = {"given": {"gate": True}, "method": method, "samples": 64, "seed": 1}
+    both_ways(lambda: bninfer.marginals(wide_gate(), **job).to_numpy())
+
+
 def dice():
     """Its rows are long enough to be searched from a guide, and its codes need over a byte."""
     net = bninfer.Network()
@@ -195,23 +236,36 @@ def test_verbs_over_time(states, coupled):
     net, seen = lambda: hidden_chain(states, coupled), CASES[["B"]]
     both_ways(lambda: bninfer.sample(net(), 5, seed=1).astype(str).to_numpy())
     agree(lambda: bninfer.track(net(), seen, smooth=True).select_dtypes(float))
+    job = {"method": "particles", "samples": 300, "seed": 1, "log_likelihood": True}
+    both_ways(lambda: bninfer.track(net(), seen[1:2], "A", **job).to_numpy(float))
     agree(lambda: bninfer.Tracker(net()).update({"B": 299}).to_numpy())
     agree(lambda: bninfer.most_probable(net(), given=seen).log_probability)
     agree(lambda: bninfer.fit(net(), seen, iterations=1, seed=1).later["A"].table)
 
 
+@pytest.mark.parametrize("move", ["Metropolis", "Mala", "Slice", "DifferentialEvolution", None])
+def test_chains_over_vectors(move):
+    job = {"bounds": [(-1, 3), (0, 9)], "samples": 40, "burn_in": 60, "seed": 1}
+    job |= {"method": getattr(montecarlo, move)()} if move else {}
+    both_ways(lambda: montecarlo.sample(lambda x: -x[0] * x[0] - x[1], **job).draws)
+
+
 def test_small_questions_import_no_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     code = """if True:
-        import sys, pandas as pd, bninfer as b
+        import sys, numpy as np, pandas as pd, bninfer as b
         net = b.load("sprinkler")
-        for method in ("direct", "rejection", "likelihood-weighting", "gibbs", "loopy", "auto"):
-            budget = {} if method == "loopy" else {"samples": 1000}
-            b.query(net, "Rain | Sprinkler", method=method, **budget)
+        for method in ("direct", "rejection", "likelihood-weighting", "gibbs", "importance"):
+            b.query(net, "Rain | Sprinkler", method=method, samples=1000)
+        b.query(net, "Rain | Sprinkler", method="loopy"), b.query(net, "Rain | Sprinkler")
         cases = b.sample(net, 50)
         b.predict(b.fit(net, cases), cases[["Rain"]])
+        b.fit(net, cases.mask(np.eye(50, 4, dtype=bool)))
         b.informative(net, "Rain"), b.sensitivity(net, "Rain=true"), b.most_probable(net, top=2)
-        b.track(b.load("umbrella"), pd.DataFrame({"Umbrella": [True, False]}), smooth=True)
+        umbrella, days = b.load("umbrella"), pd.DataFrame({"Umbrella": [True, False]})
+        b.track(umbrella, days, smooth=True)
+        b.track(umbrella, days, method="particles", samples=1000)
+        b.montecarlo.sample(lambda x: -x[0] * x[0], bounds=[(-1, 1)], samples=200)
         b.decide(b.load("oil_wildcatter"))
         assert "numba" not in sys.modules
     """

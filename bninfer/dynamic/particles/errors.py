@@ -14,7 +14,7 @@ out.
 import math
 from typing import NamedTuple
 
-from bninfer.arrays import Array, Floats, Ints
+from bninfer.arrays import Array, Floats, Ints, StateCode
 from bninfer.dynamic.particles.plan import StepModel
 from bninfer.dynamic.particles.scout import (
     FILTER,
@@ -26,10 +26,10 @@ from bninfer.dynamic.particles.scout import (
     Scout,
     plan_visits,
 )
-from bninfer.jit.compile import REGROUP_SUMS, step
+from bninfer.jit.compile import step
+from bninfer.jit.sums import dot, sum_and_squares
 from bninfer.runner.thresholds import FEWEST_EFFECTIVE, PARTICLE_BLOCKS_T
 from bninfer.strategies.forward.steps import NONE
-from bninfer.strategies.importance.resampling import dot
 
 # Up to here, a pass over the particles for each state beats one pass that scatters.
 _MOST_STATES_COMPARED = 6
@@ -144,25 +144,21 @@ def _carry_doubts(tally: BlockTally, scout: Scout, fresh: float, count: int) -> 
     return largest
 
 
-@step(_nrt=False, fastmath=REGROUP_SUMS)
+@step(_nrt=False)
 def _add_up(states: Array, weights: Floats, first: int, tally: BlockTally, block: int) -> float:
     """Sum one block's weights by cell, and return their total."""
-    total = 0.0
-    for lane in range(len(weights)):
-        total += weights[lane]
     for row in range(len(states)):
         codes = states[row, first:]
         masses = tally.masses[block, tally.cell_starts[row] : tally.cell_starts[row + 1]]
         for state in range(len(masses)):
             mass = 0.0
             if len(masses) <= _MOST_STATES_COMPARED:
-                for lane in range(len(weights)):
-                    mass += weights[lane] * (codes[lane] == state)
+                mass = sum_and_squares(weights, len(weights), codes, StateCode(state))[0]
             masses[state] = mass
         if len(masses) > _MOST_STATES_COMPARED:
             for lane in range(len(weights)):
                 masses[codes[lane]] += weights[lane]
-    return total
+    return sum_and_squares(weights, len(weights))[0]
 
 
 @step(_nrt=False)

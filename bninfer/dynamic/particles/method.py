@@ -11,6 +11,7 @@ from bninfer.dynamic.particles.plan import plan_particles
 from bninfer.dynamic.particles.scout import RESTING, Scout
 from bninfer.dynamic.protocol import Beliefs, ExtinctionError, Tracking, runs
 from bninfer.errors import QueryError
+from bninfer.jit.interpret import sized
 from bninfer.runner.memory import require_memory
 from bninfer.runner.options import Options
 from bninfer.runner.thresholds import DEFAULT_PARTICLES, PARTICLE_BLOCKS
@@ -61,7 +62,8 @@ class ParticleFilter:
             scout = self._scout
             scout.task[0], scout.doubts[:], scout.is_known[:] = RESTING, 0.0, False
         state = *self._slices[opens], self._particles, self._tally, self._scout
-        reached = filter_steps(*state, readings, codes, self._key, self._taken, first, stop)
+        run = sized(filter_steps, (stop - first) * (self.count + 500) * self._plan.work)
+        reached = run(*state, readings, codes, self._key, self._taken, first, stop)
         self._taken += reached - first
         if reached < stop:
             raise ExtinctionError(reached, self.count)

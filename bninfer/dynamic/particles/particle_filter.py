@@ -15,8 +15,9 @@ from bninfer.arrays import EMPTY, Array, Floats
 from bninfer.dynamic.particles.errors import BlockTally, Readings, read_beliefs, tally_up
 from bninfer.dynamic.particles.plan import StepModel
 from bninfer.dynamic.particles.scout import FILTER, LOST, RESTING, SCOUT, Scout, disturb
-from bninfer.jit.compile import REGROUP_SUMS, kernel, step
+from bninfer.jit.compile import kernel, step
 from bninfer.jit.random import random_bits, uniform
+from bninfer.jit.sums import sum_and_squares
 from bninfer.strategies.forward.steps import (
     LANES,
     NONE,
@@ -131,7 +132,7 @@ def weight(plan: StepModel, batch: SampleBatch, lanes: int, log_weights: Floats)
                 log_weights[lane] = -math.inf
 
 
-@step(_nrt=False, fastmath=REGROUP_SUMS)
+@step(_nrt=False)
 def normalise(weights: Floats) -> float:
     """Turn log weights into shares of their total, and return the log of the mean weight."""
     # No weight exceeds 1, so they seldom need to be scaled against underflow.
@@ -142,10 +143,9 @@ def normalise(weights: Floats) -> float:
             scale = max(scale, log_weight)
     if scale == -math.inf:
         return scale
-    total = 0.0
     for particle in range(len(weights)):
         weights[particle] = exp_of_nonpositive(weights[particle] - scale)
-        total += weights[particle]
+    total = sum_and_squares(weights, len(weights))[0]
     share = 1 / total
     for particle in range(len(weights)):
         weights[particle] *= share

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+from bninfer.jit.numbers import log, squared
 from bninfer.montecarlo.moves.density import bare_step
 from bninfer.montecarlo.moves.move import Move
 from bninfer.montecarlo.moves.walkers import (
@@ -48,17 +49,17 @@ def propose_from_fit(
             for column in range(row):
                 rest -= move.axes[row, column] * offset[chain, column]
             offset[chain, row] = rest / move.axes[row, row]
-            old_square += offset[chain, row] ** 2
+            old_square += squared(offset[chain, row])
         product = 1.0
         for _ in range(half_freedom):
             product *= 1 - next_uniform(walkers.cursor, chain)
-        variance = (freedom + old_square) / (-2 * math.log(product))
+        variance = (freedom + old_square) / (-2 * log(product))
         spread, new_square = math.sqrt((1 - _CORRELATION**2) * variance), 0.0
         fill_normal(walkers.cursor, chain, jump, size)
         for row, i in enumerate(move.block):
             jump[chain, row] = _CORRELATION * offset[chain, row] + spread * jump[chain, row]
-            new_square += jump[chain, row] ** 2
+            new_square += squared(jump[chain, row])
             scratch.proposed[chain, i] = program.centre[i]
         add_jump(move, jump, 1.0, scratch.proposed, chain)
         ratio = (freedom + new_square) / (freedom + old_square)
-        scratch.log_hastings[chain] = half_freedom * math.log(ratio)
+        scratch.log_hastings[chain] = half_freedom * log(ratio)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bninfer.arrays import Floats
+from bninfer.jit.numbers import squared
 from bninfer.montecarlo.moves.density import Target, bare_step, read_density, read_gradient
 from bninfer.montecarlo.moves.move import Move
 from bninfer.montecarlo.moves.walkers import (
@@ -56,7 +57,7 @@ def propose_langevin(move: PackedMove, target: Target, walkers: Walkers, scratch
         drift = _drift(scale * target.power, walkers.slope, chain, len(move.block))
         fill_normal(walkers.cursor, chain, scratch.jump, len(move.block))
         for axis in range(len(move.block)):
-            scratch.log_hastings[chain] += scratch.jump[chain, axis] ** 2 / 2
+            scratch.log_hastings[chain] += squared(scratch.jump[chain, axis]) / 2
             scratch.jump[chain, axis] += drift * walkers.slope[chain, axis]
         add_jump(move, scratch.jump, scale, scratch.proposed, chain)
 
@@ -70,7 +71,7 @@ def correct_langevin(move: PackedMove, target: Target, walkers: Walkers, scratch
         drift = _drift(scale * target.power, slope, chain, len(move.block))
         for axis in range(len(move.block)):
             way_back = -scratch.jump[chain, axis] - drift * slope[chain, axis]
-            scratch.log_hastings[chain] -= way_back**2 / 2
+            scratch.log_hastings[chain] -= squared(way_back) / 2
 
 
 @bare_step
@@ -78,7 +79,7 @@ def _drift(scale: float, slope: Floats, chain: int, size: int) -> float:
     """The drift for each unit of slope: half the scale, or less where the slope is steep."""
     square = 1e-300
     for axis in range(size):
-        square += slope[chain, axis] ** 2
+        square += squared(slope[chain, axis])
     return min(scale / 2, _LONGEST_DRIFT * math.sqrt(size / square))
 
 

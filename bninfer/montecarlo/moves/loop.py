@@ -102,6 +102,6 @@ def _metropolis_hastings(
         walkers.tried[chain, move.number] += 1
         walkers.accepted[chain, move.number] += moves
         if rate:  # Robbins and Monro's search for the scale that is accepted at this rate
-            nudge = 2 * (moves - rate) * walkers.tried[chain, move.number] ** -0.6
+            nudge = 2 * (moves - rate) * math.pow(walkers.tried[chain, move.number], -0.6)
             scale = walkers.scale[chain, move.number] * math.exp(nudge)
             walkers.scale[chain, move.number] = min(scale, _LARGEST_SCALE)

@@ -12,8 +12,10 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints, StateCode
 from bninfer.jit.compile import kernel, step
+from bninfer.jit.numbers import log
 from bninfer.jit.random import random_bits, uniform
-from bninfer.strategies.importance.resampling import dot, inherit, is_uneven, resample, reweigh
+from bninfer.jit.sums import dot
+from bninfer.strategies.importance.resampling import inherit, is_uneven, resample, reweigh
 from bninfer.strategies.sampling.draw import pick
 from bninfer.strategies.sampling.lookup import Scopes, exp_of_nonpositive, locate
 
@@ -151,7 +153,7 @@ def keep_batch(
     stream, lanes = random_bits(key, first), len(log_weights)
     log_total = draw_weighted(steps, stream, batch, lanes)
     for lane in range(lanes):
-        log_weights[lane] = log_total + np.log(batch.weights[lane])
+        log_weights[lane] = log_total + log(batch.weights[lane])
     if log_total > -math.inf:
         draw_rest(steps, stream, batch, lanes, means)
 

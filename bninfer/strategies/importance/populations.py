@@ -12,6 +12,7 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints, code_type, pack
 from bninfer.errors import TooLargeError
+from bninfer.jit.interpret import sized
 from bninfer.model.estimate import Estimate
 from bninfer.runner import costs
 from bninfer.runner.budget import Budget
@@ -188,7 +189,8 @@ class Populations:
         """The cell that each particle is in, by group; their weights; and log P(evidence)."""
         plan, room = self.plan, self.plan.population(size)
         scratch = np.empty(size), np.empty(len(self.noises))
-        log = temper(plan.products, plan.bounds, plan.cutset, self.noises, key, room, *scratch)
+        run = sized(temper, plan.step_work * len(self.noises) * size)
+        log = run(plan.products, plan.bounds, plan.cutset, self.noises, key, room, *scratch)
         cells = self.cells[self.member_starts[:, None] + room.states[self.members]]
         if len(self.members) >= len(self.group_starts):
             cells = np.add.reduceat(cells, self.group_starts[:-1])
@@ -262,7 +264,8 @@ def _pilot_spreads(plan: CutsetPlan, options: Options) -> Floats:
     """How far each step of a fixed schedule spreads the log weights of one small population."""
     lanes, spreads = _PARTICLES[0] // 2, np.zeros(len(_PILOT_SCHEDULE))
     job = plan.products, plan.bounds, plan.cutset, np.exp(-_PILOT_SCHEDULE)
-    temper(*job, options.key(_PILOT_STREAM), plan.population(lanes), np.empty(lanes), spreads)
+    run = sized(temper, plan.step_work * len(spreads) * lanes)
+    run(*job, options.key(_PILOT_STREAM), plan.population(lanes), np.empty(lanes), spreads)
     return spreads
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import step
+from bninfer.jit.numbers import log
 from bninfer.jit.random import random_bits, uniform
 from bninfer.strategies.sampling.draw import pick
 from bninfer.strategies.sampling.lookup import exp_of_nonpositive, lane_step
@@ -71,7 +72,7 @@ def run_products(
         else:
             _keep_message(room, rows, target, action == WEIGH)
     for lane in range(lanes):
-        room.log_totals[lane] += np.log(room.scales[lane])
+        room.log_totals[lane] += log(room.scales[lane])
 
 
 @lane_step
@@ -109,7 +110,7 @@ def _multiply(plan: Products, product: Ints, noise: float, room: Population) -> 
                     numbers[lane] = shifted[offsets[lane]]
             if in_logs:
                 for lane in range(lanes):
-                    row[lane] += np.log(floor + (1 - floor) * values[lane])
+                    row[lane] += log(floor + (1 - floor) * values[lane])
             else:
                 for lane in range(lanes):
                     row[lane] *= floor + (1 - floor) * values[lane]
@@ -138,7 +139,7 @@ def _keep_message(room: Population, rows: int, start: int, weighs: bool) -> None
             scales[lane] *= totals[lane]
             extreme += (scales[lane] < 1e-100) | (scales[lane] > 1e100)
         for lane in range(lanes * (extreme > 0)):
-            room.log_totals[lane] += np.log(scales[lane])
+            room.log_totals[lane] += log(scales[lane])
             scales[lane] = 1.0
     for lane in range(lanes):
         totals[lane] = 1 / max(totals[lane], 1e-300)

@@ -5,20 +5,13 @@ import math
 import numpy as np
 
 from bninfer.arrays import Array, Floats
-from bninfer.jit.compile import REGROUP_SUMS, step
+from bninfer.jit.compile import step
+from bninfer.jit.sums import dot
 from bninfer.strategies.sampling.lookup import lane_step
 
 # Particles are resampled when their effective sample size falls below this share of their number.
 # The textbook's figure is a half, and the errors are much the same from there to three quarters.
 _RESAMPLE_BELOW = 0.6
-
-
-@step(_nrt=False, fastmath=REGROUP_SUMS)
-def dot(first: Floats, second: Floats, lanes: int) -> float:
-    total = 0.0
-    for lane in range(lanes):
-        total += first[lane] * second[lane]
-    return total
 
 
 @step(_nrt=False)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints, code_type
+from bninfer.jit.interpret import sized
 from bninfer.strategies.importance.particle_tally import Readout, tally_batches
 from bninfer.strategies.importance.particles import Steps, keep_batch, keep_one_a_batch, new_batch
 from bninfer.strategies.importance.proposal import (
@@ -33,6 +34,11 @@ def _most_lanes(steps: Steps) -> int:
     sizes = steps.contexts.sizes
     lane_bytes = 2 * len(sizes) + 8 * int(sizes.max(initial=1))
     return min(max(_MOST_BYTES_A_BATCH // lane_bytes, 16), _MOST_LANES)
+
+
+def _turns(cost: float, samples: int, batches: int) -> float:
+    """Uncompiled, a unit of work takes about a turn, and a batch as long as 16 more samples."""
+    return cost * (samples + 16 * batches)
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,8 @@ class ParticleStream:
         sizes, log_totals = np.diff(bounds), np.empty(batches)
         tally, by_batch = Tally.empty(0), Tally.empty(len(self.readout.answers))
         room = new_batch(self.steps, lanes), np.zeros((3, self.readout.masses))
-        tally.accepted = tally_batches(
+        run = sized(tally_batches, _turns(self.cost, count, batches))
+        tally.accepted = run(
             self.steps, self.readout, key, bounds, *room, tally.sums, by_batch.sums, log_totals
         )
         tally.samples, by_batch.accepted = count, tally.accepted
@@ -136,9 +143,11 @@ class RowStream:
         for start in range(0, count, most):
             part = log_weights[start : start + most]
             if self.lanes == 1:
-                keep_batch(steps, key, first + start, kept, part, means)
+                run = sized(keep_batch, _turns(self.cost, len(part), 1))
+                run(steps, key, first + start, kept, part, means)
             else:
-                keep_one_a_batch(steps, key, first + start, batch, kept, part, means)
+                resample = sized(keep_one_a_batch, _turns(self.cost, len(part), len(part)))
+                resample(steps, key, first + start, batch, kept, part, means)
             rows[drawn, start : start + most] = kept.states[self.sources[drawn], : len(part)]
         usable = log_weights > -np.inf
         rows = rows if usable.all() else rows.compress(usable, axis=1)

@@ -13,6 +13,7 @@ import numpy as np
 
 from bninfer.arrays import Floats, Ints
 from bninfer.jit.compile import kernel
+from bninfer.jit.numbers import squared
 from bninfer.jit.random import random_bits, uniform
 from bninfer.model.estimate import Estimate
 from bninfer.runner.options import Options, whole_number
@@ -103,7 +104,7 @@ def temper(
             if is_alive:
                 largest = max(largest, gains[lane])
                 mean += weights[lane] * gains[lane]
-                square += weights[lane] * gains[lane] ** 2
+                square += weights[lane] * squared(gains[lane])
         if largest == -math.inf:
             return largest
         spreads[turn] = math.sqrt(max(square - mean * mean, 0.0))

@@ -12,6 +12,7 @@ import numpy as np
 from bninfer.arrays import Array, Ints
 from bninfer.errors import TooLargeError
 from bninfer.jit.compile import kernel
+from bninfer.jit.interpret import sized
 from bninfer.runner.costs import BLOCK_PASSES
 from bninfer.strategies.exact.elimination import Bucket, eliminate
 from bninfer.strategies.exact.lanes.collect import collect
@@ -71,7 +72,8 @@ class BlockSweep:
 
     def advance(self, lanes: Lanes, first: int, recorded: Ints, history: Array) -> None:
         job = self.plan.trees, self.random_scan, lanes.states, lanes.streams, first, recorded
-        block_sweeps(*job, history, self.plan.new_space(CHAIN_LANES), np.empty_like(lanes.streams))
+        sweeps = sized(block_sweeps, len(history) * CHAIN_LANES * self.plan.turns)
+        sweeps(*job, history, self.plan.new_space(CHAIN_LANES), np.empty_like(lanes.streams))
 
 
 def plan_block_draws(

@@ -11,6 +11,7 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints, offsets
 from bninfer.jit.compile import kernel, step
+from bninfer.jit.interpret import sized
 from bninfer.runner.costs import GATE_LINK
 from bninfer.strategies.gates.loads import (
     Loads,
@@ -183,7 +184,8 @@ class GateSweep:
         room = GateScratch(np.zeros((self.trees.row_starts[-1], CHAIN_LANES)), others, trial)
         plan = self.tables.sites, self.trees, self.proposes, self.tables.random_scan
         scratch = new_scratch(self.tables.most_states)
-        gate_sweeps(*plan, lanes, first, recorded, history, scratch, room)
+        sweeps = sized(gate_sweeps, len(history) * CHAIN_LANES * self.cost)
+        sweeps(*plan, lanes, first, recorded, history, scratch, room)
 
 
 def plan_gate_sweep(

@@ -11,6 +11,7 @@ import numpy as np
 
 from bninfer.arrays import Ints, StateCode
 from bninfer.errors import QueryError
+from bninfer.jit.interpret import sized
 from bninfer.labels import State, find_state
 from bninfer.model.arguments import as_arguments
 from bninfer.runner.acceptance import accepts
@@ -100,7 +101,8 @@ class ProposalStep:
         gates = np.array(sorted(v for v in touched if v in self._wide.gates), np.int64)
         states = np.array(codes, StateCode)[:, None].repeat(2, axis=1)
         states[list(changes), 1] = list(changes.values())
-        before, after = log_chances(self._wide.loads, gates, states).tolist()
+        weigh = sized(log_chances, 5 * len(self._wide.loads.parents))
+        before, after = weigh(self._wide.loads, gates, states).tolist()
         return float(after - before)
 
     def _coded(self, name: str, state: object) -> tuple[int, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import step
 from bninfer.jit.lanes import count_of, each_lane, union_of
+from bninfer.jit.numbers import squared
 from bninfer.jit.sums import sum_and_squares
 from bninfer.strategies.sampling.lookup import Scopes, exp_of_nonpositive, lane_step, locate
 
@@ -85,7 +86,7 @@ def tally_states(
         first, size = cells.starts[group], cells.starts[group + 1] - cells.starts[group]
         if size > _MOST_CELLS_SCANNED:
             for lane in range(lanes):
-                _add(moments, first + rows[lane], weights[lane], weights[lane] ** 2)
+                _add(moments, first + rows[lane], weights[lane], squared(weights[lane]))
             continue
         occurring = np.uint32(0)
         for lane in each_lane(lanes):

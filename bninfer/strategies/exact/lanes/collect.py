@@ -7,10 +7,9 @@ bucket knows beforehand when it must rescale its messages or, failing that, move
 
 import math
 
-import numpy as np
-
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import step
+from bninfer.jit.numbers import log
 from bninfer.strategies.exact.lanes.layout import (
     TABLE_STOP,
     Space,
@@ -49,7 +48,7 @@ def collect(trees: Trees, tree: int, space: Space, states: Array) -> None:
         _eliminate(trees, bucket, space, states)
     total = message_of(space, root)
     for lane in range(states.shape[1]):
-        space.log_totals[lane] += np.log(total[0, lane])
+        space.log_totals[lane] += log(total[0, lane])
 
 
 @step(_nrt=False, forceinline=True)

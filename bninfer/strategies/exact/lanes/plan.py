@@ -43,6 +43,11 @@ class LanePlan:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.trees)
 
+    @property
+    def turns(self) -> float:
+        """The microseconds that a lane takes uncompiled, through all the trees and back."""
+        return 3 * sum(self.work)
+
     def with_entries(self, entries: Floats) -> LanePlan:
         """The same plan over other numbers, laid out like `trees.entries`."""
         spans = _spans(entries, self.trees.entry_starts)

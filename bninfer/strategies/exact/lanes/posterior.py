@@ -3,7 +3,8 @@
 import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints
-from bninfer.jit.compile import REGROUP_SUMS, step
+from bninfer.jit.compile import step
+from bninfer.jit.sums import dot
 from bninfer.strategies.exact.lanes.layout import (
     TABLE_STOP,
     Space,
@@ -66,7 +67,7 @@ def write_marginals(
                         marginal[state, lane] = states[variable, lane] == state
 
 
-@step(_nrt=False, fastmath=REGROUP_SUMS)
+@step(_nrt=False)
 def add_counts(
     trees: Trees, tree: int, space: Space, states: Array, weights: Floats, counts: Floats
 ) -> None:
@@ -94,10 +95,7 @@ def add_counts(
                     for lane in range(len(weights)):
                         shifted[space.offsets[lane]] += weights[lane] * spare[cell, lane]
                 else:
-                    total = 0.0
-                    for lane in range(len(weights)):
-                        total += weights[lane] * spare[cell, lane]
-                    shifted[space.offsets[0]] += total
+                    shifted[space.offsets[0]] += dot(weights, spare[cell], len(weights))
 
 
 @step(_nrt=False)

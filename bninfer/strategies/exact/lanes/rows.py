@@ -126,27 +126,21 @@ class RowJob:
         first_cells = np.full(len(self.plan.trees.sizes), -1)
         first_cells[list(targets)] = starts[:-1]
         marginals, nothing = np.empty((starts[-1], codes.shape[1])), np.empty(0)
-        turns = 100 * self.plan.work[0] * max(codes.shape[1], self.lanes)
-        run = sized(propagate_rows, turns)
-        return self._propagate(run, codes, first_cells, marginals, nothing, nothing), marginals
+        return self._propagate(codes, first_cells, marginals, nothing, nothing), marginals
 
     def counts(self, codes: Array, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's log-likelihood, and the expected counts of the plan's entries."""
         counts, no_cells = np.zeros(len(self.plan.trees.entries)), np.empty(0, np.int64)
-        logs = self._propagate(propagate_rows, codes, no_cells, np.empty((0, 0)), weights, counts)
+        logs = self._propagate(codes, no_cells, np.empty((0, 0)), weights, counts)
         return logs, counts
 
     def _propagate(
-        self,
-        run: Callable[..., None],
-        codes: Array,
-        first_cells: Ints,
-        marginals: Floats,
-        *tally: Floats,
+        self, codes: Array, first_cells: Ints, marginals: Floats, *tally: Floats
     ) -> Floats:
         space, states = self.plan.new_space(self.lanes, int(self.cells)), self._states()
         logs, batch = np.empty(codes.shape[1]), np.empty((len(marginals), self.lanes))
         rows = self.variables, np.array(codes, order="C")
+        run = sized(propagate_rows, self.plan.turns * max(codes.shape[1], self.lanes))
         run(self.plan.trees, space, states, *rows, logs, first_cells, batch, marginals, *tally)
         return logs
 

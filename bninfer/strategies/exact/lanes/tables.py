@@ -11,6 +11,7 @@ import numpy as np
 
 from bninfer.arrays import EMPTY, Array, Floats, Ints
 from bninfer.jit.compile import step
+from bninfer.jit.numbers import log
 
 
 @step(_nrt=False)
@@ -154,7 +155,7 @@ def rescale(table: Floats, log_scales: Floats, peaks: Floats) -> float:
 def add_logs(logs: Floats, table: Floats, is_log: bool) -> None:
     for cell in range(len(table)):
         for lane in range(table.shape[1]):
-            logs[cell, lane] += table[cell, lane] if is_log else np.log(table[cell, lane])
+            logs[cell, lane] += table[cell, lane] if is_log else log(table[cell, lane])
 
 
 @step(_nrt=False)
@@ -168,7 +169,7 @@ def sum_logs(logs: Floats, table: Floats, log_sums: Floats, peaks: Floats) -> No
             for cell in range(row * size, (row + 1) * size):
                 table[cell, lane] = math.exp(logs[cell, lane] - peaks[lane])
                 total += table[cell, lane]
-            log_sums[row, lane] = peaks[lane] + np.log(total)
+            log_sums[row, lane] = peaks[lane] + log(total)
 
 
 @step(_nrt=False)
