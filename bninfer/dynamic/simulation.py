@@ -6,18 +6,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bninfer.arrays import Array, Floats, Ints
+from bninfer.arrays import Array, Ints, StateCode
 from bninfer.dynamic.path import categorical
 from bninfer.dynamic.protocol import CodedSteps, Tracking, runs
 from bninfer.dynamic.sequences import checked_dynamic, chosen_targets
 from bninfer.jit.compile import kernel
 from bninfer.jit.interpret import sized
-from bninfer.jit.random import uniform
+from bninfer.jit.lanes import each_lane
 from bninfer.model.dynamic import DynamicNetwork
 from bninfer.runner import costs
 from bninfer.runner.memory import require_memory
 from bninfer.runner.options import Options, refuse_others, whole_number
+from bninfer.strategies.forward.plan import plan_forward
+from bninfer.strategies.forward.steps import (
+    LANES,
+    ForwardModel,
+    SampleBatch,
+    draw_given_parents,
+    new_batch,
+    start_samples,
+)
 from bninfer.strategies.gates.spelling import spelled_network
+from bninfer.strategies.problem import Problem
+from bninfer.strategies.sampling.draw import fill_uniforms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,56 +61,53 @@ def sample_sequences(
 
 
 def _draw(tracking: Tracking, length: int, count: int, options: Options) -> Array:
-    steps, arrays, size = tracking.steps, [], 0
+    """`states[target, row]`, with the sequences end to end."""
+    steps, models = tracking.steps, []
     for own, given in (
         (steps.first, set()),
         (steps.later, {*steps.static, *steps.previous.values()}),
     ):
         network = spelled_network(own, tracking.relevant)
         drawn = network.ancestors(tracking.relevant) - given
-        arrays.append(
-            (np.array([v for v in network.order if v in drawn], np.int64), *network.packed)
-        )
-        size = max(size, len(network.sizes))
+        order = np.array([v for v in network.order if v in drawn], np.int64)
+        models.append(plan_forward(Problem(network, ()), False).model._replace(order=order))
+    batch = new_batch(max(models, key=lambda model: len(model.clamped)))
     lagged = np.array(list(steps.previous.items()), np.int64).reshape(-1, 2)
-    states = np.empty((len(tracking.targets), length * count), np.int32)
-    rest = lagged, np.array(tracking.targets, np.int64), np.zeros(size, np.int64), states
-    run, key = sized(draw_steps, 20 * size * length * count), options.key(0)
-    for first, stop in runs(length * count, 10 * costs.FORWARD_VARIABLE * size, options):
-        run(tuple(arrays), *rest, key, length, first, stop)
-    return states
+    states = np.empty((len(tracking.targets), count, length), StateCode)
+    job = models[0], models[1], batch, lagged, np.array(tracking.targets, np.int64), options.key(0)
+    turns, size, lanes = length * -(-count // LANES), len(batch.states), min(count, LANES)
+    run = sized(draw_steps, turns * size * (30 + lanes / 4))
+    for first, stop in runs(turns, costs.FORWARD_VARIABLE * size * (10 + lanes), options):
+        run(*job, first, stop, states)
+    return states.reshape(len(states), count * length)
 
 
-@kernel()
+@kernel(_nrt=False)
 def draw_steps(
-    networks: tuple[tuple[Ints, Ints, Ints, Ints, Ints, Floats], ...],
+    opening: ForwardModel,
+    later: ForwardModel,
+    batch: SampleBatch,
     lagged: Ints,
     targets: Ints,
-    current: Ints,
-    states: Array,
     key: np.uint64,
-    length: int,
     first: int,
     stop: int,
+    states: Array,
 ) -> None:
-    """Draw each step's variables, parents first, by the first network or by the later one."""
-    for now in range(first, stop):
-        is_later = now % length > 0
-        order, sizes, starts, members, table_starts, entries = networks[1 if is_later else 0]
-        if is_later:
+    """Fill `states[target, sequence, step]`. A turn is one step of a batch of sequences."""
+    (count, length), current = states.shape[1:], batch.states
+    for turn in range(first, stop):
+        start, now = turn // length * LANES, turn % length
+        lanes, model = min(LANES, count - start), later if now else opening
+        if now == 0:
+            start_samples(batch, key, start, lanes)
+        else:
             for pair in range(len(lagged)):
-                current[lagged[pair, 1]] = current[lagged[pair, 0]]
-        for variable in order:
-            row = 0
-            for member in range(starts[variable], starts[variable + 1] - 1):
-                row = row * sizes[members[member]] + current[members[member]]
-            left = uniform(key, now * len(current) + variable)
-            for state in range(sizes[variable]):
-                chance = entries[table_starts[variable] + row * sizes[variable] + state]
-                if chance > 0:  # so that rounding never picks an impossible state
-                    current[variable] = state
-                    left -= chance
-                    if left < 0:
-                        break
+                for lane in each_lane(lanes):
+                    current[lagged[pair, 1], lane] = current[lagged[pair, 0], lane]
+        for variable in model.order:
+            fill_uniforms(batch.streams, now * len(current) + variable, lanes, batch.uniforms)
+            draw_given_parents(model, variable, batch, lanes)
         for column in range(len(targets)):
-            states[column, now] = current[targets[column]]
+            for lane in each_lane(lanes):
+                states[column, start + lane, now] = current[targets[column], lane]

@@ -80,6 +80,7 @@ def _importance_sampling() -> None:
 def _forward_sampling() -> None:
     import pandas as pd
 
+    sample(_gate(2, DynamicNetwork), 2, seed=0)
     for causes in (2, 40):
         for method in ("likelihood-weighting", "rejection", "direct"):
             sample(_gate(causes), 2, method=method, seed=0, **_ALONE)
@@ -125,7 +126,6 @@ def _time_series() -> None:
         track(net, days, smooth=True)
         most_probable(net, given=days)
     fit(net, days, seed=0, **_ALONE)
-    sample(net, 2, seed=0)
     Tracker(net).update({"Seen": True})
     track(net, days, method="junction-tree", smooth=True)
 

@@ -179,6 +179,12 @@ def test_sampled_sequences_have_the_unrolled_marginals(seed):
     assert np.abs(shares - expected).max() < 5 * math.sqrt(0.25 / count)
 
 
+def test_each_sequence_has_its_own_random_numbers():
+    many, few = (sample(umbrella(), n, sequences=k, seed=0) for n, k in ((200, 1100), (7, 600)))
+    assert many.loc[few.index].equals(few)
+    assert not many["Rain"].unstack().duplicated().any()
+
+
 def test_the_columns_are_those_of_predict():
     result = track(umbrella(), DAYS, "Rain", stderr=True, log_likelihood=True, flat=True)
     errors = ["stderr(Rain=True)", "stderr(Rain=False)"]

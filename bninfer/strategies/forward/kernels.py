@@ -9,13 +9,13 @@ import numpy as np
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import Kernel, kernel, step
 from bninfer.jit.lanes import each_lane
-from bninfer.jit.random import random_bits
 from bninfer.strategies.forward.steps import (
     LANES,
     ForwardModel,
     SampleBatch,
     close_gaps,
     count_accepted,
+    start_samples,
 )
 from bninfer.strategies.sampling.lookup import lane_step
 from bninfer.strategies.sampling.tally_kernels import Cells, Sums, tally_states, weigh
@@ -30,14 +30,6 @@ class Kept(NamedTuple):
     narrow: Array = np.empty((0, 0), np.int8)  # by variable and sample
     wide: Array = np.empty((0, 0), np.int32)
     log_weights: Floats = np.empty(0)
-
-
-@lane_step
-def _start(batch: SampleBatch, key: np.uint64, first: int, lanes: int) -> None:
-    """Give each lane a weight of 1, and the random stream of its sample."""
-    for lane in each_lane(lanes):
-        batch.streams[lane] = random_bits(key, first + lane)
-        batch.log_weights[lane] = 0.0
 
 
 @lane_step
@@ -77,7 +69,7 @@ def sampling(sample_batch: BatchSampler) -> Kernel[..., int]:
         total, weights, rows = 0, batch.uniforms, batch.rows
         for start in range(first, last, LANES):
             lanes = min(LANES, last - start)
-            _start(batch, key, start, lanes)
+            start_samples(batch, key, start, lanes)
             lanes = sample_batch(model, batch, lanes)
             accepted = count_accepted(batch, lanes)
             if len(kept.log_weights):

@@ -13,6 +13,7 @@ import numpy as np
 from bninfer.arrays import Array, Floats, Ints, StateCode
 from bninfer.jit.compile import step
 from bninfer.jit.lanes import count_of, each_lane
+from bninfer.jit.random import random_bits
 from bninfer.strategies.gates.loads import Loads, is_gate, log_chance, sum_loads
 from bninfer.strategies.sampling.draw import Conditionals, draw, exponentiate, pick
 from bninfer.strategies.sampling.lookup import lane_step, locate
@@ -60,6 +61,14 @@ def new_batch(model: ForwardModel) -> SampleBatch:
         np.empty((width, LANES)),
         np.empty((width + 2, LANES)),
     )
+
+
+@lane_step
+def start_samples(batch: SampleBatch, key: np.uint64, first: int, lanes: int) -> None:
+    """Give each lane a weight of 1, and the random stream of its sample."""
+    for lane in each_lane(lanes):
+        batch.streams[lane] = random_bits(key, first + lane)
+        batch.log_weights[lane] = 0.0
 
 
 @lane_step
