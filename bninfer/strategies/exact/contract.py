@@ -20,24 +20,22 @@ ABSENT = -1.0
 _LONG_RUN = np.uint64(8)
 # Partial sums for each place of a sink, and the entries a place from which they repay clearing.
 _WAYS, _CROWDED = np.uint64(8), 24
+_MOST_AXES = 64  # a clique of more would have over 2**64 entries
 
-Scratch = tuple[
-    Floats, Floats, Ints
-]  # a tile's product, its carries or partial sums, and its outer states
+# A tile's product, its carries or partial sums, and its states along the outer axes.
+Scratch = tuple[Floats, Floats, Ints]
 
 
-@step()
-def new_scratch(program: Program) -> Scratch:
-    tile, outer = 1, 1
-    for clique in program.cliques:
-        tile, outer = max(tile, clique["tile"]), max(outer, clique["outer"])
-    return np.empty(tile, np.float64), np.empty(tile, np.float64), np.empty(outer, np.int64)
+def scratch_size(cliques: Array) -> int:
+    """How many entries of scratch space a thread needs to contract any of these cliques."""
+    return _MOST_AXES + 2 * int(cliques["tile"].max())
 
 
 @step(_nrt=False, forceinline=True)
-def fitted(scratch: Scratch, clique: Array) -> Scratch:
+def fitted(scratch: Floats, clique: Array) -> Scratch:
     """The scratch space, cut to a clique's size. Its caller too must be marked `_nrt=False`."""
-    return scratch[0][: clique["tile"]], scratch[1], scratch[2][: clique["outer"]]
+    digits, rest, tile = scratch[: clique["outer"]], scratch[_MOST_AXES:], clique["tile"]
+    return rest[:tile], rest[tile:], digits.view(np.int64)
 
 
 # Indices are unsigned throughout, which spares a test for negative ones at every entry.
@@ -196,11 +194,11 @@ def contract_tiles(
     tiles: tuple[int, int],
     arena: Floats,
     floors: Floats,
-    scratch: Scratch,
+    room: Floats,
     modes: tuple[bool, bool, bool],
 ) -> None:
     """Add a range of tiles into the clique's sinks."""
-    (product, carries, digits), (downward, maximize, logarithmic) = fitted(scratch, clique), modes
+    (product, carries, digits), (downward, maximize, logarithmic) = fitted(room, clique), modes
     first_sink = clique["separator"] + (1 if downward else 0)
     for number in range(tiles[0], tiles[1]):
         if clique["kept"] >= 0:
@@ -233,4 +231,5 @@ def contract_part(
 ) -> None:
     """Some tiles of a program's first clique: one thread's share of a large one."""
     clique = program.cliques[0]
-    contract_tiles(program, clique, tiles, arena, floors, new_scratch(program), modes)
+    scratch = np.empty(_MOST_AXES + 2 * clique["tile"], np.float64)
+    contract_tiles(program, clique, tiles, arena, floors, scratch, modes)

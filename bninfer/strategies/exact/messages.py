@@ -12,7 +12,7 @@ import math
 
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import kernel, step
-from bninfer.strategies.exact.contract import ABSENT, Scratch, contract_tiles, new_scratch
+from bninfer.strategies.exact.contract import ABSENT, contract_tiles
 from bninfer.strategies.exact.program import Program, extremes, floor_of
 
 DONE, UNDERFLOW, IMPOSSIBLE = range(3)
@@ -90,7 +90,7 @@ def _read_out(
             values[places[i]] = belief[i] / total
 
 
-@kernel()
+@kernel(_nrt=False)
 def pass_messages(
     program: Program,
     cells: Ints,
@@ -100,6 +100,7 @@ def pass_messages(
     notes: Array,
     maximize_from: int,
     logarithmic: bool,
+    scratch: Floats,
     turns: Ints,
     contracted: bool,
 ) -> tuple[int, float]:
@@ -108,26 +109,8 @@ def pass_messages(
     Turn -1 enters the evidence. Then come the cliques in order, the cliques in reverse, and a turn
     that reads the answer. A `contracted` clique has had its sinks filled by the caller. `cells`
     places the readouts' entries in `weights`, the evidence, and in `values`, the answer. `notes`
-    has two rows of scratch space.
+    has a row for the tables' floors and one for their scales.
     """
-    state = cells, weights, values, arena, notes, maximize_from, logarithmic
-    return _take_turns(program, *state, turns, contracted, new_scratch(program))
-
-
-@step(_nrt=False)
-def _take_turns(
-    program: Program,
-    cells: Ints,
-    weights: Floats,
-    values: Floats,
-    arena: Floats,
-    notes: Array,
-    maximize_from: int,
-    logarithmic: bool,
-    turns: Ints,
-    contracted: bool,
-    scratch: Scratch,
-) -> tuple[int, float]:
     cliques, operands, floors, scales = program.cliques, program.operands, notes[0], notes[1]
     count, (zero, one) = len(cliques), (-math.inf, 0.0) if logarithmic else (0.0, 1.0)
     messages, log_total = len(floors) - count, 0.0

@@ -13,6 +13,7 @@ from bninfer.jit.interpret import sized
 from bninfer.runner import costs
 from bninfer.strategies.exact.absorb import live_cells
 from bninfer.strategies.exact.branches import Branch, branches_of
+from bninfer.strategies.exact.contract import scratch_size
 from bninfer.strategies.exact.ordering.search import MOST_ENTRIES, Order
 from bninfer.strategies.exact.program import Program, lay_out
 from bninfer.strategies.exact.scopes import ScopeList
@@ -33,6 +34,7 @@ class Packed(NamedTuple):
     program: Program
     room: int  # of the arena, without the spare room
     spare: int
+    scratch: int  # entries of it, for each thread
     tables: int
     turns: float
     cells: Ints  # where the readouts' entries lie in the answer
@@ -127,6 +129,7 @@ class Plan:
             program,
             int(room),
             _spare(max(volumes)),
+            scratch_size(cliques),
             len(scopes) + len(volumes),
             turns,
             cells,

@@ -8,6 +8,7 @@ from bninfer.jit.interpret import sized
 from bninfer.jit.ragged import integers
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.branches import branches_of
+from bninfer.strategies.exact.contract import scratch_size
 from bninfer.strategies.exact.plan import Packed, Plan
 from bninfer.strategies.exact.program import Program
 from bninfer.strategies.exact.propagation import propagate
@@ -29,9 +30,10 @@ def without_zeros(packed: Packed, options: Options) -> Packed:
     )
     support = propagate(packed._replace(program=logical), options, maximize_from=0).arena
     cliques, operands = program.cliques.copy(), program.operands.copy()
-    maps = list_entries(logical, support, cliques, operands)
+    maps = list_entries(logical, support, np.empty(packed.scratch), cliques, operands)
     program = program._replace(cliques=cliques, operands=operands, maps=maps)
-    return packed._replace(program=program, branches=branches_of(program))
+    scratch, branches = scratch_size(cliques), branches_of(program)
+    return packed._replace(program=program, scratch=scratch, branches=branches)
 
 
 def with_barren_marks(packed: Packed, plan: Plan) -> Packed:

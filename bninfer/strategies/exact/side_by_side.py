@@ -57,7 +57,8 @@ def pass_side_by_side(
         progress.advance(len(numbers))
 
     def take(program: Program, turns: Ints, contracted: bool = False) -> float:
-        status, log_total = pass_messages(program, *state, turns, contracted)
+        scratch = np.empty(packed.scratch)
+        status, log_total = pass_messages(program, *state, scratch, turns, contracted)
         if status != DONE:
             raise _StoppedError(status)
         return log_total

@@ -9,14 +9,7 @@ import numpy as np
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import kernel, step
 from bninfer.jit.ragged import integers
-from bninfer.strategies.exact.contract import (
-    ABSENT,
-    Scratch,
-    fitted,
-    multiply_tile,
-    new_scratch,
-    shift_of,
-)
+from bninfer.strategies.exact.contract import ABSENT, fitted, multiply_tile, shift_of
 from bninfer.strategies.exact.program import Program
 
 # A list is read from memory, so it must save more once it outgrows the processor's cache.
@@ -30,13 +23,13 @@ def _scan(
     clique: Array,
     support: Floats,
     floors: Floats,
-    scratch: Scratch,
+    room: Floats,
     survivors: Ints,
     maps: Array,
     length: int,
 ) -> int:
     """Count the nonzero entries. Given their number as `length`, list them in `maps` as well."""
-    scratch, found = fitted(scratch, clique), 0
+    scratch, found = fitted(room, clique), 0
     product, _, digits = scratch
     for number in range(clique["tiles"]):
         if not multiply_tile(program, clique, number, support, floors, scratch, True, False):
@@ -56,7 +49,9 @@ def _scan(
 
 
 @kernel()
-def list_entries(program: Program, support: Floats, cliques: Array, operands: Array) -> Array:
+def list_entries(
+    program: Program, support: Floats, scratch: Floats, cliques: Array, operands: Array
+) -> Array:
     """Edit copies of the cliques and operands, and return the maps that go with them.
 
     `program` holds zeros and ones, and `support` is its arena after both passes of maxima.
@@ -68,8 +63,7 @@ def list_entries(program: Program, support: Floats, cliques: Array, operands: Ar
         floors[table] = ABSENT if factors <= table < messages else 1.0
     for clique in cliques:
         longest = max(longest, operands[clique["separator"]]["size"])
-    scratch = new_scratch(program)
-    survivors = integers(len(scratch[0]), 0)
+    survivors = integers(len(scratch), 0)
 
     # `ends` counts the listed cliques that each table belongs to.
     lengths, ends, room, listed_room = integers(count, 0), integers(len(floors), 0), 0, 0
