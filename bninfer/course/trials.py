@@ -118,6 +118,7 @@ class Trials:
         label, samples = batch.method, batch.samples
         built_in = is_built_in(self.methods[label])
         if built_in and label not in self._warm:  # loading kernels and planning are no trial's cost
+            self._answer(label, _WARM_UP_SAMPLES, 0)  # the plans, which need no compiled code
             with compiled_code():  # or the first trials would time the uncompiled sampler
                 self._answer(label, _WARM_UP_SAMPLES, 0)
             self._warm.add(label)

@@ -27,9 +27,9 @@ BatchSampler = Callable[[ForwardModel, SampleBatch, int], int]
 class Kept(NamedTuple):
     """Room for samples. One of the two arrays of states is empty, so one kernel serves both."""
 
-    narrow: Array = np.empty((0, 0), np.int8)  # by variable and sample
-    wide: Array = np.empty((0, 0), np.int32)
-    log_weights: Floats = np.empty(0)
+    narrow: Array  # int8, by variable and sample
+    wide: Array  # int32
+    log_weights: Floats
 
 
 @lane_step

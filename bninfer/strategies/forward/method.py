@@ -24,6 +24,10 @@ from bninfer.strategies.sampling.independent import estimate_independently
 from bninfer.strategies.sampling.tally import Tally
 from bninfer.strategies.sampling.tally_kernels import Cells
 
+# The kernel either tallies or keeps, and is given one of these for the other job.
+_NO_TALLY = Tally.empty(0)
+_NO_ROOM = Kept(np.empty((0, 0), np.int8), np.empty((0, 0), np.int32), np.empty(0))
+
 
 @dataclass(frozen=True)
 class ForwardStream:
@@ -39,7 +43,7 @@ class ForwardStream:
 
     def tally(self, key: np.uint64, first: int, count: int) -> Tally:
         tally = Tally.empty(self.cells.starts[-1])
-        tally.accepted, tally.samples = self._sample(key, first, count, tally, Kept()), count
+        tally.accepted, tally.samples = self._sample(key, first, count, tally, _NO_ROOM), count
         tally.shift(self.plan.log_offset)
         return tally
 
@@ -47,10 +51,10 @@ class ForwardStream:
         """The targets' states, and the log weights, of a chunk's usable samples."""
         (first, count), most_states = chunk, int(self.plan.model.conditionals.sizes.max())
         states = np.empty((len(self.cells.groups.variables), count), code_type(most_states))
-        room = Kept(log_weights=np.empty(count))
-        is_narrow = states.dtype == room.narrow.dtype
-        room = room._replace(narrow=states) if is_narrow else room._replace(wide=states)
-        kept = self._sample(key, first, count, Tally.empty(0), room)
+        narrow, wide, _ = _NO_ROOM
+        both = (states, wide) if states.dtype == narrow.dtype else (narrow, states)
+        room = Kept(*both, np.empty(count))
+        kept = self._sample(key, first, count, _NO_TALLY, room)
         return states[:, :kept], room.log_weights[:kept] + self.plan.log_offset
 
     def _sample(self, key: np.uint64, first: int, count: int, tally: Tally, kept: Kept) -> int:

@@ -20,9 +20,9 @@ _MOST_CELLS_COMPARED = 12
 @kernel(_nrt=False)
 def tally_history(groups: Scopes, starts: Ints, history: Array, counts: Array, rows: Array) -> None:
     """Count, for each cell and lane, the snapshots that fall in it."""
-    for snapshot in history:
+    for sweep in range(len(history)):
         for group in range(len(starts) - 1):
-            locate(groups, group, snapshot, CHAIN_LANES, rows)
+            locate(groups, group, history[sweep], CHAIN_LANES, rows)
             cells = counts[starts[group] : starts[group + 1]]
             if len(cells) > _MOST_CELLS_COMPARED:
                 for lane in each_lane(CHAIN_LANES):
