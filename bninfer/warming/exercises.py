@@ -82,8 +82,7 @@ def _forward_sampling() -> None:
 
     sample(_gate(2, DynamicNetwork), 2, seed=0)
     for causes in (2, 40):
-        for method in ("likelihood-weighting", "rejection", "direct"):
-            sample(_gate(causes), 2, method=method, seed=0, **_ALONE)
+        sample(_gate(causes), 2, method="direct", seed=0, **_ALONE)
         seen = pd.DataFrame({"gate": [True]})
         track(_gate(causes, DynamicNetwork), seen, method="particles", **_BRIEFLY)
 

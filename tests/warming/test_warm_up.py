@@ -50,4 +50,4 @@ if __name__ == "__main__":
     bninfer.warm_up()
     kernels = [kernel for kernel in gc.get_objects() if type(kernel) is Kernel]
     missed = [kernel.python.__name__ for kernel in kernels if not kernel.compiled.signatures]
-    assert len(kernels) > 50 and not missed, f"bninfer/warming/exercises.py misses {missed}."
+    assert len(kernels) > 40 and not missed, f"bninfer/warming/exercises.py misses {missed}."

@@ -1,6 +1,7 @@
 """What direct, rejection and likelihood-weighted sampling share: running their step to a budget."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -13,9 +14,8 @@ from bninfer.model.estimate import Estimate
 from bninfer.runner.options import Options
 from bninfer.runner.thresholds import CONVINCING_WEIGHT
 from bninfer.strategies.exact.evidence import cheap_log_evidence
-from bninfer.strategies.forward.kernels import BatchSampler, Kept, sampling
 from bninfer.strategies.forward.plan import ForwardPlan, plan_forward
-from bninfer.strategies.forward.steps import LANES, ForwardModel, SampleBatch, new_batch
+from bninfer.strategies.forward.steps import LANES, ForwardModel, Kept, SampleBatch, new_batch
 from bninfer.strategies.problem import Problem
 from bninfer.strategies.protocol import Draws
 from bninfer.strategies.sampling.cells import plan_cells
@@ -33,7 +33,7 @@ _NO_ROOM = Kept(np.empty((0, 0), np.int8), np.empty((0, 0), np.int32), np.empty(
 class ForwardStream:
     """A forward sampler made ready for one problem."""
 
-    sample_batch: BatchSampler
+    sample_batch: Callable[[ForwardModel, SampleBatch, int], int]
     plan: ForwardPlan
     cells: Cells
 
@@ -52,14 +52,17 @@ class ForwardStream:
         (first, count), most_states = chunk, int(self.plan.model.conditionals.sizes.max())
         states = np.empty((len(self.cells.groups.variables), count), code_type(most_states))
         narrow, wide, _ = _NO_ROOM
-        both = (states, wide) if states.dtype == narrow.dtype else (narrow, states)
-        room = Kept(*both, np.empty(count))
+        narrow, wide = (states, wide) if states.dtype == narrow.dtype else (narrow, states)
+        room = Kept(narrow, wide, np.empty(count))
         kept = self._sample(key, first, count, _NO_TALLY, room)
         return states[:, :kept], room.log_weights[:kept] + self.plan.log_offset
 
     def _sample(self, key: np.uint64, first: int, count: int, tally: Tally, kept: Kept) -> int:
-        model, run = self.plan.model, sized(sampling(self.sample_batch), self._turns(count))
-        return run(model, new_batch(model), key, first, first + count, self.cells, tally.sums, kept)
+        from bninfer.strategies.forward import kernels  # which imports the subclasses' files
+
+        model, run = self.plan.model, sized(kernels.sample_forward, self._turns(count))
+        job = kernels.SAMPLERS.index(self.sample_batch), model, new_batch(model), key
+        return run(*job, first, first + count, self.cells, tally.sums, kept)
 
     def _turns(self, count: int) -> float:
         """Uncompiled, a batch takes NumPy's time for each variable, and Python's for each input
@@ -70,7 +73,10 @@ class ForwardStream:
 
 
 class ForwardSampler:
-    """A method that draws parents first. A subclass gives the algorithm, as `sample_batch`."""
+    """A method that draws parents first. A subclass gives the algorithm, as `sample_batch`.
+
+    That fills the given number of lanes, and returns how many are still in use.
+    """
 
     name: ClassVar[str]
     sample_batch: ClassVar["staticmethod[[ForwardModel, SampleBatch, int], int]"]

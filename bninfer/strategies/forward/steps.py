@@ -50,6 +50,14 @@ class SampleBatch(NamedTuple):
     chances: Floats  # a row for each state of a gate, and one to spare
 
 
+class Kept(NamedTuple):
+    """Room for samples. One of the two arrays of states is empty, so one kernel serves both."""
+
+    narrow: Array  # int8, by variable and sample
+    wide: Array  # int32
+    log_weights: Floats
+
+
 def new_batch(model: ForwardModel) -> SampleBatch:
     width = 0 if model.gates is None else model.gates.widths.max()
     return SampleBatch(
