@@ -22,6 +22,7 @@ from bninfer.strategies.gates.spelling import spelled
 from bninfer.strategies.problem import Problem
 
 _QUERY_WORK = 500.0  # the least that a query costs for each variable, in about nanoseconds
+_LEAST_CHANCE = 1e-30  # of a finding; times a small chance of the event, less might underflow
 
 
 def without_and_alone(
@@ -41,6 +42,8 @@ def without_and_alone(
     likelihoods = [problem.evidence_weights(variable) for variable in findings]
     peaks = np.array([weights.max() for weights in likelihoods])
     scaled = [weights / peak for weights, peak in zip(likelihoods, peaks)]
+    if np.concatenate(scaled)[np.concatenate(likelihoods) > 0].min() < np.finfo(float).tiny:
+        return None  # Scaling has cost a likelihood its digits.
     nothing = [np.ones(len(weights)) for weights in scaled]
     method, brief = WithinQueries(), replace(options, seconds=None)
     try:
@@ -71,4 +74,5 @@ def _replacing_each(
     with np.errstate(all="ignore"):
         terms = found.by_entry[:, ::2] * np.concatenate(new)
         holds, fails = np.add.reduceat(terms, offsets(map(len, new))[:-1], axis=1)
-        return np.array([holds / (holds + fails), np.log(holds + fails) + found.log_evidence])
+        totals = np.where(holds + fails < _LEAST_CHANCE, np.nan, holds + fails)
+        return np.array([holds / totals, np.log(totals) + found.log_evidence])

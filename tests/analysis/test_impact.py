@@ -128,6 +128,15 @@ def test_many_findings_need_no_query_each():
         assert found == pytest.approx([rest[True], alone[True], conflict], abs=1e-9)
 
 
+def test_many_findings_keep_their_digits_beside_a_very_unlikely_one():
+    net, given = alarms(40)
+    net.add("Fault", 1e-40)
+    net.add("Rare", {True: 3e-300, False: 1e-300}, parents=["Fault"])
+    with patch("bninfer.analysis.many_findings._QUERY_WORK", 1e9):
+        row = impact(net, "Fault", given | {"Rare": True}).loc["Rare"]
+    assert row["alone"] == pytest.approx(3e-40, rel=1e-9, abs=0)
+
+
 def test_many_findings_that_contradict_are_named():
     net, given = alarms(40)
     with pytest.raises(ImpossibleEvidenceError, match="X2"):
