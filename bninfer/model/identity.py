@@ -32,7 +32,7 @@ def refuse_identity_tests(
         as_numbers = [int(state) if i in group else state for i, state in enumerate(as_bools)]
         try:
             results = [repr(function(*each)) for each in (as_bools, as_numbers, row)]
-        except (AttributeError, LookupError, TypeError, ValueError):  # It is written for text.
+        except Exception:  # It is written for text, and may reject anything else in any way.
             continue
         if results[0] != results[1] == results[2]:
             parent = parents[group[0]]

@@ -72,6 +72,24 @@ def test_other_identity_tests_are_left_alone():
         assert net.add("C", function, parents).table[:, 0, 0].tolist() == [0.1, 0.01]
 
 
+def test_a_function_that_knows_only_its_labels_may_test_a_real_boolean():
+    def by_branches(a, b):
+        if a == "yes":
+            chance = 0.9
+        elif a == "no":
+            chance = 0.1
+        return chance if b is True else 0.5
+
+    def checking(a, b):
+        assert a in ("yes", "no")
+        return by_branches(a, b)
+
+    for function in (by_branches, checking):
+        net, (a, _) = with_parents()
+        table = net.add("C", function, [a, net.add("Real", 0.5)]).table
+        assert table[..., 0].tolist() == [[0.9, 0.5], [0.1, 0.5]]
+
+
 def test_a_plain_function_is_called_once_a_row():
     net, parents = with_parents()
     chances = iter([0.1, 0.2, 0.3, 0.4])
