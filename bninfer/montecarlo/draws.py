@@ -16,7 +16,7 @@ from bninfer.errors import QueryError, warn_unreliable
 from bninfer.labels import find_name
 from bninfer.montecarlo.functions import each_result, refuse_results
 from bninfer.montecarlo.measurement import Measurement
-from bninfer.montecarlo.tails import has_long_tail, has_power_tail, is_all_tail
+from bninfer.montecarlo.tails import has_ceiling, has_long_tail, has_power_tail, is_all_tail
 from bninfer.runner.budget import Budget
 from bninfer.runner.memory import memory_budget, require_memory
 from bninfer.runner.options import Options
@@ -301,6 +301,10 @@ class Outcomes(Draws):
 
     def _is_sound(self) -> bool:
         return True
+
+    def _has_unknown_error(self, deviations: Floats) -> Any:
+        is_unknown = super()._has_unknown_error(deviations)
+        return is_unknown & ~has_ceiling(deviations) if is_unknown.any() else is_unknown
 
 
 def _why_unknown(values: Array, mean: Measurement) -> str:

@@ -18,6 +18,7 @@ Quantiles = Callable[[Floats, Any], Floats]
 # Each share of the draws is a third of the one before.
 _SHARES = 0.15 / 3.0 ** np.arange(4)
 _FEWEST_BEYOND = 10
+_NEARLY = 0.8
 
 
 def has_power_tail(values: Floats, quantiles: Quantiles) -> Any:
@@ -44,6 +45,15 @@ def has_long_tail(values: Floats, quantiles: Quantiles) -> Any:
         for x in _sides(values, quantiles)
     )
     return high | low
+
+
+def has_ceiling(values: Floats) -> Any:
+    """For each column of independent draws, whether the farthest crowd together, as at a bound.
+
+    A rare loss of a fixed size is as uneven as a long tail, whose farthest draws lie well apart.
+    """
+    sizes = np.abs(values)
+    return (sizes > _NEARLY * sizes.max(axis=0)).sum(axis=0) >= _FEWEST_BEYOND
 
 
 def _sides(values: Floats, quantiles: Quantiles) -> tuple[Floats, Floats]:

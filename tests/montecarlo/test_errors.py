@@ -8,7 +8,7 @@ from scipy import stats
 
 from bninfer import ConvergenceWarning
 from bninfer.montecarlo import evidence, importance, sample, simulate
-from bninfer.montecarlo.draws import Draws
+from bninfer.montecarlo.draws import Draws, Outcomes
 from bninfer.runner.autocorrelation import effective_sample_size
 
 
@@ -110,3 +110,17 @@ def test_a_random_walk_allows_for_the_trips_into_a_tail_that_it_missed():
         run = sample(lognormal(1), [1], method="metropolis", **settings)
     plain = run.std() / np.sqrt(effective_sample_size(run.draws))
     assert run.stderr > 1.2 * plain
+
+
+def test_a_rare_loss_of_a_fixed_size_is_no_long_tail():
+    chance = 0.01
+
+    def mean(loss):
+        levels = (np.arange(2000) + 0.5) / 2000
+        return Outcomes(loss(levels)[:, None], ("loss",), None).expectation(lambda x: x[0])
+
+    fixed = mean(lambda u: u + 1000 * (u < chance))
+    assert fixed.reliable
+    assert fixed.stderr == pytest.approx(1000 * np.sqrt(chance * (1 - chance) / 2000), rel=0.3)
+    with pytest.warns(ConvergenceWarning):
+        assert mean(lambda u: u + (u < chance) / u).stderr == np.inf
