@@ -89,8 +89,8 @@ def tutorial(cache):
     cells = json.loads(TUTORIAL.read_text(encoding="utf-8"))["cells"]
     code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     first, later = (timed(lambda: python(code, cache))[0] for _ in range(2))
-    yield Figure("the tutorial with an empty cache, s", first)
-    yield Figure("of which it waits for the compiler, s", first - later, at_most=8)
+    yield Figure("the tutorial with an empty cache, s", first, at_most=8)
+    yield Figure("of which it waits for the compiler, s", first - later)
 
 
 def warming(cache):
