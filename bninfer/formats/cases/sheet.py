@@ -65,7 +65,7 @@ class Sheet:
     def last_row(self) -> list[Any]:
         """Its cells, with `None` for the empty ones."""
         if self.frame is not None:  # This spares coding a long column of identifiers.
-            (cells,) = self.frame.tail(1).itertuples(index=False, name=None)  # Each keeps its type.
+            ((_, *cells),) = self.frame.tail(1).itertuples(name=None)  # Each keeps its type.
             return [None if is_missing(cell) else plain(cell) for cell in cells]
         columns = map(self.column, range(len(self.names)))
         return [labels[codes[-1]] if codes[-1] >= 0 else None for codes, labels, _ in columns]
