@@ -20,6 +20,8 @@ HEADER = 2
 
 # Nothing here allocates, and counting references would cost more than a cheap density.
 bare_step = step(_nrt=False)
+# So would a call, in the steps that the default move takes for every draw.
+hot_step = step(_nrt=False, forceinline=True)
 
 
 class Bounds(NamedTuple):
@@ -40,7 +42,7 @@ class Target(NamedTuple):
     power: float  # the chain follows the density raised to this power
 
 
-@bare_step
+@hot_step
 def fold(x: float, low: float, high: float, boundary: int) -> tuple[float, float]:
     """Where a coordinate lands inside its bounds, and -1 if it is mirrored there, or else 1.
 
@@ -61,7 +63,7 @@ def fold(x: float, low: float, high: float, boundary: int) -> tuple[float, float
     return max(2 * high - low - along, low), -1.0
 
 
-@bare_step
+@hot_step
 def _ask(function: Any, buffer: Floats, space: Bounds, points: Floats, wanted: Array) -> int:
     """Call `function` on the wanted points, and return where its results start.
 
@@ -83,7 +85,7 @@ def _ask(function: Any, buffer: Floats, space: Bounds, points: Floats, wanted: A
     return HEADER + count * dimensions
 
 
-@bare_step
+@hot_step
 def read_density(target: Target, points: Floats, wanted: Array, values: Floats) -> None:
     """The log-density at each wanted point, and minus infinity at the others."""
     result = _ask(target.density, target.buffer, target.space, points, wanted)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bninfer.jit.numbers import log, squared
-from bninfer.montecarlo.moves.density import bare_step
+from bninfer.montecarlo.moves.density import hot_step
 from bninfer.montecarlo.moves.move import Move
 from bninfer.montecarlo.moves.walkers import (
     FITTED,
@@ -31,7 +31,7 @@ class Fitted(Move):
     kind: ClassVar[int] = FITTED
 
 
-@bare_step
+@hot_step
 def propose_from_fit(
     move: PackedMove, program: MovePlan, walkers: Walkers, scratch: Scratch
 ) -> None:

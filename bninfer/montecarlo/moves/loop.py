@@ -5,7 +5,7 @@ import math
 from bninfer.arrays import Floats
 from bninfer.jit.compile import kernel
 from bninfer.jit.random import uniform
-from bninfer.montecarlo.moves.density import Target, bare_step, fold, read_density
+from bninfer.montecarlo.moves.density import Target, fold, hot_step, read_density
 from bninfer.montecarlo.moves.differential_evolution import propose_difference
 from bninfer.montecarlo.moves.fitted import propose_from_fit
 from bninfer.montecarlo.moves.langevin import correct_langevin, propose_langevin
@@ -62,7 +62,7 @@ def advance(
             draws[chain, draw, dimensions] = walkers.log_density[chain]
 
 
-@bare_step
+@hot_step
 def _metropolis_hastings(
     move: PackedMove, program: MovePlan, target: Target, walkers: Walkers, scratch: Scratch
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.random import uniform
-from bninfer.montecarlo.moves.density import bare_step
+from bninfer.montecarlo.moves.density import bare_step, hot_step
 
 RANDOM_WALK, LANGEVIN, DIFFERENTIAL, FITTED, USERS_OWN, SLICE = range(6)
 
@@ -64,13 +64,13 @@ class Scratch(NamedTuple):
     reach: Ints
 
 
-@bare_step
+@hot_step
 def next_uniform(cursor: Array, chain: int) -> float:
     cursor[chain] += np.uint64(1)
     return uniform(0, cursor[chain])
 
 
-@bare_step
+@hot_step
 def fill_normal(cursor: Array, chain: int, values: Floats, count: int) -> None:
     """Standard normal numbers in `values[chain, :count]`, by Marsaglia's polar method."""
     filled = 0
@@ -85,13 +85,13 @@ def fill_normal(cursor: Array, chain: int, values: Floats, count: int) -> None:
             filled += 2
 
 
-@bare_step
+@hot_step
 def copy_row(source: Floats, destination: Floats, chain: int) -> None:
     for i in range(source.shape[1]):
         destination[chain, i] = source[chain, i]
 
 
-@bare_step
+@hot_step
 def add_jump(move: PackedMove, jump: Floats, scale: float, points: Floats, chain: int) -> None:
     """Move a chain's point by `scale * axes @ jump`."""
     for row in range(len(move.block)):
