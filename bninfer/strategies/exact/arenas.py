@@ -11,7 +11,7 @@ import numpy as np
 
 from bninfer.arrays import Floats
 
-_MOST_BYTES = 2**27  # that an idle process holds on to
+_MOST_BYTES = 2**28  # that an idle process holds on to
 
 _spare: deque[Floats] = deque(maxlen=1)
 

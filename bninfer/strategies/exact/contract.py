@@ -224,12 +224,24 @@ def contract_tiles(
 @kernel()
 def contract_part(
     program: Program,
+    slices: tuple[Array, Ints, Ints],
+    share: tuple[int, int],
     tiles: tuple[int, int],
     arena: Floats,
     floors: Floats,
     modes: tuple[bool, bool, bool],
 ) -> None:
-    """Some tiles of a program's first clique: one thread's share of a large one."""
-    clique = program.cliques[0]
+    """One thread's share of a large clique: a range of the tiles, of every so many slices.
+
+    `slices` has the operands of each, the lengths of its outer axes, and its number of tiles.
+    """
+    (operands, lengths, counts), clique = slices, program.cliques[0]
     scratch = np.empty(_MOST_AXES + 2 * clique["tile"], np.float64)
-    contract_tiles(program, clique, tiles, arena, floors, scratch, modes)
+    cliques, _, _, strides, maps, entries, own_floors, readouts = program
+    for i in range(share[0], len(counts), share[1]):
+        part = Program(
+            cliques, operands[i], lengths[i], strides, maps, entries, own_floors, readouts
+        )
+        contract_tiles(
+            part, clique, (tiles[0], min(tiles[1], counts[i])), arena, floors, scratch, modes
+        )

@@ -17,11 +17,10 @@ import numpy as np
 from bninfer.arrays import Floats
 from bninfer.runner.memory import memory_budget
 from bninfer.runner.options import Options
-from bninfer.strategies.exact.arenas import leave_arena
 from bninfer.strategies.exact.elimination import Bucket, eliminate
 from bninfer.strategies.exact.method import ExactMethod
 from bninfer.strategies.exact.plan import Plan
-from bninfer.strategies.exact.propagation import propagate
+from bninfer.strategies.exact.propagation import read_out
 from bninfer.strategies.exact.simplify import evidence_weights
 from bninfer.strategies.exact.split import split_plans
 from bninfer.strategies.exact.whole_tree import whole_tree_for
@@ -89,9 +88,7 @@ class JunctionTree(ExactMethod):
                 return unchained.solve(self, options)
             return super().solve_in_kernels(problem, options)
         weights, log_scale = evidence_weights(tabled, whole.cell_starts)
-        values, log_total, _, arena, _ = propagate(whole.packed, options, weights)
-        if whole.packed.branches:
-            leave_arena(arena)
+        values, log_total = read_out(whole.packed, options, weights)
         return whole.select(tabled, values), log_total + log_scale
 
     def message_plans(self, problem: Problem, options: Options) -> list[Plan]:

@@ -18,7 +18,7 @@ from bninfer.runner.memory import fits_memory, require_memory
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.ordering.search import MOST_WORK, Order, find_order, staged_order
 from bninfer.strategies.exact.plan import Packed, Plan, make_plan
-from bninfer.strategies.exact.propagation import WAY_OUT, propagate, work_left
+from bninfer.strategies.exact.propagation import WAY_OUT, propagate, read_out, work_left
 from bninfer.strategies.exact.route import plain_work
 from bninfer.strategies.exact.scopes import ScopeList
 from bninfer.strategies.exact.simplify import evidence_alone, simplify
@@ -69,8 +69,8 @@ class ExactMethod:
         plans = self.plans(problem, options)
         if len(plans) == 1:  # several are only ever offered where they fit
             self.require_affordable(plans[0], options)
-            return propagate(plans[0].packed(), options)[:2]
-        parts = [propagate(plan.packed(), options)[:2] for plan in plans]
+            return read_out(plans[0].packed(), options)
+        parts = [read_out(plan.packed(), options) for plan in plans]
         found: dict[tuple[int, ...], Floats] = {}
         for plan, (cells, _) in zip(plans, parts):
             ends = np.cumsum([math.prod(problem.shape(group)) for group in plan.groups])

@@ -9,6 +9,7 @@ from bninfer.errors import ImpossibleEvidenceError, TooLargeError
 from bninfer.jit.interpret import sized
 from bninfer.runner import costs
 from bninfer.runner.options import Options
+from bninfer.strategies.exact.arenas import leave_arena
 from bninfer.strategies.exact.messages import DONE, UNDERFLOW, pass_messages
 from bninfer.strategies.exact.plan import Packed
 from bninfer.strategies.exact.program import Program
@@ -61,6 +62,16 @@ def propagate(
         if status != UNDERFLOW:
             raise ImpossibleEvidenceError
         packed, logarithmic = packed._replace(program=_in_logarithms(packed, options)), True
+
+
+def read_out(
+    packed: Packed, options: Options, weights: Floats = _NO_EVIDENCE
+) -> tuple[Floats, float]:
+    """Only the readouts and the log of the total, so the arena can serve the next question."""
+    values, log_total, _, arena, _ = propagate(packed, options, weights)
+    if packed.branches:
+        leave_arena(arena)
+    return values, log_total
 
 
 def _in_logarithms(packed: Packed, options: Options) -> Program:

@@ -52,7 +52,7 @@ def pass_side_by_side(
             modes = downward, bool(numbers[0] >= maximize_from), logarithmic
             if (key := (downward, spare.start)) not in branch.cuts:
                 branch.cuts[key] = cut_clique(program, numbers[0], spare, downward)
-            yield from contract_slices(program, branch.cuts[key], arena, notes[0], modes)
+            yield from contract_slices(program, branch.cuts[key], arena, notes[0], modes, threads)
         take(program, last_turn - numbers[::-1] if downward else numbers, branch.is_sliced)
         progress.advance(len(numbers))
 

@@ -22,6 +22,8 @@ from bninfer.strategies.exact.program import Program
 _FEWEST_SLICES, _MOST_SLICES = 8, 48
 # In entries times operands: the least that is worth another, and the most between interruptions.
 _SLICE_COST, _TASK_COST = 500_000, 50_000_000
+# Small slices share a task of a millisecond, since between tasks the threads queue for Python.
+_SHARE_COST = 2_000_000
 _SMALL_SINK, _GAP = 512, 16  # in entries; the gap is two cache lines
 _PIECE = 2**17  # entries that one task clears or reduces
 
@@ -30,7 +32,7 @@ class Cut(NamedTuple):
     """A clique's slices for one direction. Each is a program of one clique, the longest first."""
 
     cliques: Array
-    slices: list[tuple[Array, Ints, int]]  # the operands, the outer axes' lengths, and the tiles
+    slices: tuple[Array, Ints, Ints]  # by slice: the operands, the outer axes' lengths, the tiles
     cleared: list[slice]  # of the arena
     copied: list[tuple[slice, int, slice]]  # the copies of a sink, their spacing, and the sink
 
@@ -75,27 +77,34 @@ def cut_clique(program: Program, number: int, spare: slice, downward: bool) -> C
     cliques = program.cliques[number : number + 1].copy()
     cliques["separator"], cliques["end"], cliques["axes"] = 0, len(operands), 0
     cliques["kept"] = -1
-    rows = sorted(zip(slices, extents, extents.prod(axis=1).tolist()), key=lambda row: -row[2])
+    order = np.argsort(-extents.prod(axis=1), kind="stable")
+    rows = slices[order], extents[order], extents[order].prod(axis=1)
     return Cut(cliques, rows, [*cleared, slice(spare.start, free)], copied)
 
 
 def contract_slices(
-    program: Program, cut: Cut, arena: Floats, floors: Floats, modes: tuple[bool, bool, bool]
+    program: Program,
+    cut: Cut,
+    arena: Floats,
+    floors: Floats,
+    modes: tuple[bool, bool, bool],
+    threads: int,
 ) -> Iterator[Sequence[Task]]:
     """The steps that contract a clique into its sinks."""
     _, maximize, logarithmic = modes
     zero = -np.inf if logarithmic else 0.0
     yield from _in_pieces([(arena[part],) for part in cut.cleared], _fill, zero)
-    parts = [
-        (Program(cut.cliques, operands, lengths, *program[3:]), tiles)
-        for operands, lengths, tiles in cut.slices
-    ]
-    _, width, _, _, tile, *_ = cut.cliques.item()
-    step = max(_TASK_COST // (tile * width * (LOGARITHM_COST if logarithmic else 1)), 1)
-    for first in range(0, parts[0][1], step):
+    _, width, _, _, tile, tiles, *_ = cut.cliques.item()
+    cost, counts = tile * width * (LOGARITHM_COST if logarithmic else 1), cut.slices[2]
+    shares = min(threads * math.ceil(cost * tiles / (threads * _SHARE_COST)), len(counts))
+    run, step = (
+        partial(contract_part, Program(cut.cliques, *program[1:]), cut.slices),
+        max(_TASK_COST // cost, 1),
+    )
+    for first in range(0, counts[0], step):
         yield [
-            partial(contract_part, part, (first, min(first + step, tiles)), arena, floors, modes)
-            for part, tiles in parts
+            partial(run, (i, shares), (first, first + step), arena, floors, modes)
+            for i in range(shares)
         ]
     reduction = np.maximum if maximize else np.logaddexp if logarithmic else np.add
     sums = [

@@ -17,7 +17,7 @@ from bninfer.runner.memory import fits_memory
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.ordering.search import find_order
 from bninfer.strategies.exact.plan import Packed, make_plan
-from bninfer.strategies.exact.propagation import propagate
+from bninfer.strategies.exact.propagation import read_out
 from bninfer.strategies.exact.reuse import (
     MOST_KEPT,
     with_barren_marks,
@@ -112,7 +112,7 @@ def joints_with_targets(problem: Problem, options: Options) -> tuple[Floats, flo
     if (whole := network.cached((WholeTree, most_entries, targets), build)) is None:
         return None
     weights, log_scale = evidence_weights(problem, [*whole.cell_starts, whole.packed.cell_count])
-    values, log_total, *_ = propagate(whole.packed, options, weights)
+    values, log_total = read_out(whole.packed, options, weights)
     return values[whole.cell_starts[-1] :].reshape(-1, count), log_total + log_scale
 
 

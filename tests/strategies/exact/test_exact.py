@@ -260,8 +260,9 @@ def test_a_small_question_needs_only_numpy():
 def test_a_large_clique_can_be_interrupted_part_way(monkeypatch):
     sizes = []
 
-    def interrupt(program, tiles, *rest):
-        sizes.append((tiles[1] - tiles[0]) * program.cliques["tile"][0])
+    def interrupt(program, slices, share, tiles, *rest):
+        counts = np.minimum(slices[2][share[0] :: share[1]], tiles[1]) - tiles[0]
+        sizes.append(counts.sum() * program.cliques["tile"][0])
         raise KeyboardInterrupt
 
     net, given = all_pairs(13, states=4)
