@@ -14,7 +14,7 @@ from bninfer.runner.machine import usable_cores
 from tests.benchmarks.exact_peers import NETWORKS
 from tests.benchmarks.harness import Figure, Skipped, fresh_evidence, network_path, print_row, timed
 
-FEWEST, SECONDS = 7, 0.3
+FEWEST, SECONDS = 15, 0.3
 
 
 def medians(name, rng):

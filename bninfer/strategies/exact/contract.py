@@ -21,6 +21,7 @@ _LONG_RUN = np.uint64(8)
 # Partial sums for each place of a sink, and the entries a place from which they repay clearing.
 _WAYS, _CROWDED = np.uint64(8), 24
 _MOST_AXES = 64  # a clique of more would have over 2**64 entries
+LINE = 8  # entries in a line of the processor's cache
 
 # A tile's product, its carries or partial sums, and its states along the outer axes.
 Scratch = tuple[Floats, Floats, Ints]
@@ -28,37 +29,44 @@ Scratch = tuple[Floats, Floats, Ints]
 
 def scratch_size(cliques: Array) -> int:
     """How many entries of scratch space a thread needs to contract any of these cliques."""
-    return _MOST_AXES + 2 * int(cliques["tile"].max())
+    return _MOST_AXES + LINE + 2 * int(cliques["tile"].max())
+
+
+@step(_nrt=False, forceinline=True)
+def _to_a_line(room: Floats, start: int) -> int:
+    """The first place from `start` on that begins a line. A vector across two loads slowly."""
+    return start + (-((np.int64(room.ctypes.data) >> 3) + start) & (LINE - 1))
 
 
 @step(_nrt=False, forceinline=True)
 def fitted(scratch: Floats, clique: Array) -> Scratch:
     """The scratch space, cut to a clique's size. Its caller too must be marked `_nrt=False`."""
-    digits, rest, tile = scratch[: clique["outer"]], scratch[_MOST_AXES:], clique["tile"]
-    return rest[:tile], rest[tile:], digits.view(np.int64)
+    rest, tile = scratch[_to_a_line(scratch, _MOST_AXES) :], clique["tile"]
+    return rest[:tile], rest[tile:], scratch[: clique["outer"]].view(np.int64)
 
 
 # Indices are unsigned throughout, which spares a test for negative ones at every entry.
 @step(_nrt=False, forceinline=True)
 def _multiply(
-    product: Floats, values: Floats, start: np.uint64, maps: Array, operand: Array
+    product: Floats, values: Floats, start: np.uint64, maps: Array, operand: Array, is_first: bool
 ) -> None:
+    """The first operand overwrites the product, which spares a pass to fill that with ones."""
     tile = np.uint64(len(product))
     run, places = np.uint64(operand["run"]), np.uint64(operand["map"])
     if run < _LONG_RUN:
         for i in range(tile):
-            product[i] *= values[start + maps[places + i]]
+            product[i] = (1.0 if is_first else product[i]) * values[start + maps[places + i]]
         return
     first = np.uint64(0)
     while first < tile:
         source = start + maps[places + first]
         if operand["step"]:
             for i in range(run):
-                product[first + i] *= values[source + i]
+                product[first + i] = (1.0 if is_first else product[first + i]) * values[source + i]
         else:
             factor = values[source]
             for i in range(run):
-                product[first + i] *= factor
+                product[first + i] = (1.0 if is_first else product[first + i]) * factor
         first += run
 
 
@@ -169,9 +177,7 @@ def multiply_tile(
     if logarithmic:
         for i in range(len(product)):
             product[i] = carries[i] = 0.0
-    elif not resumes:
-        for i in range(len(product)):
-            product[i] = 1.0
+    is_empty = not (resumes or logarithmic)
     for index in range(separator + (0 if downward else 1), clique["end"]):
         operand = program.operands[np.uint64(index)]
         if floors[np.uint64(operand["table"])] == ABSENT and index != separator:
@@ -182,8 +188,14 @@ def multiply_tile(
             _add_logs(product, carries, values[start:], program.maps[operand["map"] :])
         elif operand["run"] == len(product) and not operand["step"] and values[start] == 0:
             return False
+        elif is_empty:
+            _multiply(product, values, start, program.maps, operand, True)
+            is_empty = False
         elif not resumes or index == separator:
-            _multiply(product, values, start, program.maps, operand)
+            _multiply(product, values, start, program.maps, operand, False)
+    if is_empty:
+        for i in range(len(product)):
+            product[i] = 1.0
     return True
 
 
@@ -202,7 +214,9 @@ def contract_tiles(
     first_sink = clique["separator"] + (1 if downward else 0)
     for number in range(tiles[0], tiles[1]):
         if clique["kept"] >= 0:
-            product = arena[clique["kept"] + number * len(product) :][: len(product)]
+            product = arena[_to_a_line(arena, clique["kept"]) + number * len(product) :][
+                : len(product)
+            ]
         scratch = product, carries, digits
         if not multiply_tile(
             program, clique, number, arena, floors, scratch, downward, logarithmic
@@ -236,7 +250,7 @@ def contract_part(
     `slices` has the operands of each, the lengths of its outer axes, and its number of tiles.
     """
     (operands, lengths, counts), clique = slices, program.cliques[0]
-    scratch = np.empty(_MOST_AXES + 2 * clique["tile"], np.float64)
+    scratch = np.empty(_MOST_AXES + LINE + 2 * clique["tile"], np.float64)
     cliques, _, _, strides, maps, entries, own_floors, readouts = program
     for i in range(share[0], len(counts), share[1]):
         part = Program(

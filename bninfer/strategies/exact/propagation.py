@@ -40,6 +40,22 @@ def propagate(
     packed: Packed, options: Options, weights: Floats = _NO_EVIDENCE, maximize_from: int = _NEVER
 ) -> Propagated:
     """Pass the messages. The cliques from `maximize_from` on take maxima instead of sums."""
+    return Propagated(*_passed(packed, options, weights, maximize_from))
+
+
+def read_out(
+    packed: Packed, options: Options, weights: Floats = _NO_EVIDENCE
+) -> tuple[Floats, float]:
+    """Only the readouts and the log of the total, so the arena can serve the next question."""
+    values, log_total, _, arena, _ = _passed(packed, options, weights, _NEVER)
+    if packed.branches:
+        leave_arena(arena)
+    return values, log_total
+
+
+def _passed(
+    packed: Packed, options: Options, weights: Floats, maximize_from: int
+) -> tuple[Floats, float, Program, Floats, bool]:
     values, logarithmic = np.zeros(packed.cell_count), False
     while True:
         if packed.branches:
@@ -58,20 +74,10 @@ def propagate(
             )
         if status == DONE:
             log_total = packed.log_constant + float(log_total)
-            return Propagated(values, log_total, packed.program, arena, logarithmic)
+            return values, log_total, packed.program, arena, logarithmic
         if status != UNDERFLOW:
             raise ImpossibleEvidenceError
         packed, logarithmic = packed._replace(program=_in_logarithms(packed, options)), True
-
-
-def read_out(
-    packed: Packed, options: Options, weights: Floats = _NO_EVIDENCE
-) -> tuple[Floats, float]:
-    """Only the readouts and the log of the total, so the arena can serve the next question."""
-    values, log_total, _, arena, _ = propagate(packed, options, weights)
-    if packed.branches:
-        leave_arena(arena)
-    return values, log_total
 
 
 def _in_logarithms(packed: Packed, options: Options) -> Program:

@@ -8,7 +8,7 @@ from bninfer.jit.interpret import sized
 from bninfer.jit.ragged import integers
 from bninfer.runner.options import Options
 from bninfer.strategies.exact.branches import branches_of
-from bninfer.strategies.exact.contract import scratch_size
+from bninfer.strategies.exact.contract import LINE, scratch_size
 from bninfer.strategies.exact.plan import Packed, Plan
 from bninfer.strategies.exact.program import Program
 from bninfer.strategies.exact.propagation import propagate
@@ -124,5 +124,5 @@ def store_products(
             product["run"], product["step"], used = tile, 1, used + tile
         clique["separator"], clique["end"] = first, count
         if kept[c]:
-            clique["kept"], room = room, room + kept[c]
+            clique["kept"], room = room, room + kept[c] + LINE
     return cliques, operands[:count], maps, entries, floors, room
