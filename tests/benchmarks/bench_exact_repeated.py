@@ -35,7 +35,7 @@ def run():
     print_row("ms", "ours", "by name", *names, "ratio", "by name", "peers' error")
     for name in peers.NETWORKS:
         net = bninfer.load(network_path(name))
-        evidence = [fresh_evidence(net, rng) for _ in range(min(40_000 // len(net), 600))]
+        evidence = [fresh_evidence(net, rng) for _ in range(200_000 // len(net))]
         ours, answer = peers.repeat(peers.ours, net, evidence, SECONDS)
         by_name, _ = peers.repeat(peers.ours_by_name, net, evidence, SECONDS)
         times, errors = {}, {}
