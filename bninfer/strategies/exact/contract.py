@@ -33,7 +33,7 @@ def scratch_size(cliques: Array) -> int:
 
 
 @step(_nrt=False, forceinline=True)
-def _to_a_line(room: Floats, start: int) -> int:
+def _to_a_line(room: Floats, start: Any) -> Any:
     """The first place from `start` on that begins a line. A vector across two loads slowly."""
     return start + (-((np.int64(room.ctypes.data) >> 3) + start) & (LINE - 1))
 
