@@ -17,8 +17,9 @@ import bninfer
 from bninfer import ImpossibleEvidenceError, Likelihood, NoSamplesError, montecarlo
 from bninfer.jit import interpret
 from bninfer.jit.compile import Kernel, kernel
+from bninfer.strategies.exact import whole_tree
 from tests.generators import networks, questions
-from tests.strategies.grids import odd_ring
+from tests.strategies.grids import grid, odd_ring
 from tests.tables import sampled
 
 
@@ -31,6 +32,8 @@ def uncompiled():
         patch.object(Kernel, "compiled", property(lambda self: pytest.fail(str(self.python)))),
         patch.object(interpret, "allowance", return_value=math.inf),
         patch.object(interpret, "pay"),
+        # Or the rent that earlier tests have paid would decide.
+        patch("bninfer.strategies.exact.route.allowance", return_value=math.inf),
     ):
         yield
 
@@ -228,6 +231,13 @@ VERBS = {
 @pytest.mark.parametrize("verb", VERBS)
 def test_verbs_with_zeros_tiny_entries_and_many_states(verb):
     agree(lambda: VERBS[verb](wide()))
+
+
+def test_a_tree_that_lists_its_nonzero_entries():
+    net, given = grid(8, zeros=0.5)
+    with patch.object(whole_tree, "without_zeros", wraps=whole_tree.without_zeros) as listing:
+        both_ways(lambda: bninfer.marginals(fresh(net), given=given).to_numpy())
+    assert listing.call_count == 2
 
 
 @pytest.mark.filterwarnings("ignore::bninfer.ConvergenceWarning")

@@ -30,7 +30,8 @@ def without_zeros(packed: Packed, options: Options) -> Packed:
     )
     support = propagate(packed._replace(program=logical), options, maximize_from=0).arena
     cliques, operands = program.cliques.copy(), program.operands.copy()
-    maps = list_entries(logical, support, np.empty(packed.scratch), cliques, operands)
+    scan = sized(list_entries, 2 * packed.turns)
+    maps = scan(logical, support, np.empty(packed.scratch), cliques, operands)
     program = program._replace(cliques=cliques, operands=operands, maps=maps)
     scratch, branches = scratch_size(cliques), branches_of(program)
     return packed._replace(program=program, scratch=scratch, branches=branches)
