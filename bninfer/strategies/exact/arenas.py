@@ -1,4 +1,4 @@
-"""The arena of the last large question, kept for the next.
+"""The arena, or working memory, of the last large question, kept for the next.
 
 An allocator takes a large block fresh from the system every time. The system then clears it page
 by page, while the threads wait for each other.
@@ -11,13 +11,13 @@ import numpy as np
 
 from bninfer.arrays import Floats
 
-_MOST_BYTES = 2**28  # that an idle process holds on to
+_MOST_BYTES = 2**28  # An idle process holds on to no more than this.
 
 _spare: deque[Floats] = deque(maxlen=1)
 
 
 def take_arena(size: int) -> Floats:
-    """An arena of at least this many entries, which hold anything."""
+    """An arena of at least this many entries. They are not cleared."""
     with suppress(IndexError):
         if len(arena := _spare.pop()) >= size:
             return arena

@@ -14,7 +14,7 @@ from bninfer.arrays import Array, Floats, Ints
 from bninfer.jit.compile import kernel, step
 from bninfer.strategies.exact.program import Program
 
-# A readout without evidence has this floor, and so has a message of ones. Products leave them out.
+# Products leave out a table with this floor: a readout without evidence, or a message of ones.
 ABSENT = -1.0
 # A run that does not fill the widest vector is quicker entry by entry.
 _LONG_RUN = np.uint64(8)
@@ -33,15 +33,15 @@ def scratch_size(cliques: Array) -> int:
 
 
 @step(_nrt=False, forceinline=True)
-def _to_a_line(room: Floats, start: Any) -> Any:
-    """The first place from `start` on that begins a line. A vector across two loads slowly."""
+def _aligned(room: Floats, start: Any) -> Any:
+    """The first place from `start` on that begins a cache line, where vectors load fastest."""
     return start + (-((np.int64(room.ctypes.data) >> 3) + start) & (LINE - 1))
 
 
 @step(_nrt=False, forceinline=True)
 def fitted(scratch: Floats, clique: Array) -> Scratch:
     """The scratch space, cut to a clique's size. Its caller too must be marked `_nrt=False`."""
-    rest, tile = scratch[_to_a_line(scratch, _MOST_AXES) :], clique["tile"]
+    rest, tile = scratch[_aligned(scratch, _MOST_AXES) :], clique["tile"]
     return rest[:tile], rest[tile:], scratch[: clique["outer"]].view(np.int64)
 
 
@@ -214,9 +214,8 @@ def contract_tiles(
     first_sink = clique["separator"] + (1 if downward else 0)
     for number in range(tiles[0], tiles[1]):
         if clique["kept"] >= 0:
-            product = arena[_to_a_line(arena, clique["kept"]) + number * len(product) :][
-                : len(product)
-            ]
+            kept = _aligned(arena, clique["kept"]) + number * len(product)
+            product = arena[kept:][: len(product)]
         scratch = product, carries, digits
         if not multiply_tile(
             program, clique, number, arena, floors, scratch, downward, logarithmic
@@ -245,7 +244,7 @@ def contract_part(
     floors: Floats,
     modes: tuple[bool, bool, bool],
 ) -> None:
-    """One thread's share of a large clique: a range of the tiles, of every so many slices.
+    """One thread's share of a large clique: these tiles of the slices `share[0]::share[1]`.
 
     `slices` has the operands of each, the lengths of its outer axes, and its number of tiles.
     """
@@ -256,6 +255,5 @@ def contract_part(
         part = Program(
             cliques, operands[i], lengths[i], strides, maps, entries, own_floors, readouts
         )
-        contract_tiles(
-            part, clique, (tiles[0], min(tiles[1], counts[i])), arena, floors, scratch, modes
-        )
+        own_tiles = tiles[0], min(tiles[1], counts[i])
+        contract_tiles(part, clique, own_tiles, arena, floors, scratch, modes)

@@ -5,7 +5,8 @@ As each clique is multiplied out, the floors of its operands prove that no produ
 where they cannot, the caller starts again in logarithms. Coming down, Hugin division replaces a
 child's message with its separator's belief divided by that message.
 
-A barren clique with no evidence in it or below it would send only ones, so it sends nothing.
+A *barren* clique holds just the tables of the variables that it sums out. If it has no evidence
+and gets no message, its own message would be all ones, so it sends none.
 """
 
 import math

@@ -34,7 +34,7 @@ class Packed(NamedTuple):
     program: Program
     room: int  # of the arena, without the spare room
     spare: int
-    scratch: int  # entries of it, for each thread
+    scratch: int  # the entries of scratch space that each thread needs
     tables: int
     turns: float
     cells: Ints  # where the readouts' entries lie in the answer

@@ -69,9 +69,8 @@ def _passed(
             state = packed.cells, weights, values, arena, notes, maximize_from, logarithmic
             is_bought = pass_messages.dispatcher is not None
             run = pass_messages.unchecked if is_bought else sized(pass_messages, packed.turns)
-            status, log_total = run(
-                packed.program, *state, np.empty(packed.scratch), packed.route, False
-            )
+            scratch = np.empty(packed.scratch)
+            status, log_total = run(packed.program, *state, scratch, packed.route, False)
         if status == DONE:
             log_total = packed.log_constant + float(log_total)
             return values, log_total, packed.program, arena, logarithmic
