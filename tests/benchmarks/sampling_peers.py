@@ -25,7 +25,12 @@ rate <- function(job) {
 logic <- function(batch) {
   eval(bquote(cpdist(fitted, nodes = everything, .(matches), n = n, batch = .(min(batch, n)))))
 }
-cat(rate(function() cpdist(fitted, nodes = everything, seen, method = "lw", n = n)),
+# Under rare evidence every weight can be zero. It says so only once it has drawn all the samples.
+weighted <- function() {
+  tryCatch(cpdist(fitted, nodes = everything, seen, method = "lw", n = n),
+           error = function(e) if (!grepl("all weights are zero", conditionMessage(e))) stop(e))
+}
+cat(rate(weighted),
     rate(function() rbn(fitted, n)),
     max(rate(function() logic(1e4)), rate(function() logic(n))),
     sapply(rbn(fitted, n), function(column) mean(column == "s0"))[names(tables)])
