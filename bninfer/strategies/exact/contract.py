@@ -27,9 +27,10 @@ LINE = 8  # entries in a line of the processor's cache
 Scratch = tuple[Floats, Floats, Ints]
 
 
-def scratch_size(cliques: Array) -> int:
-    """How many entries of scratch space a thread needs to contract any of these cliques."""
-    return _MOST_AXES + LINE + 2 * int(cliques["tile"].max())
+@step(_nrt=False)
+def scratch_size(tile: Any) -> int:
+    """How many entries of scratch space a thread needs to contract tiles of up to this size."""
+    return _MOST_AXES + LINE + 2 * int(tile)
 
 
 @step(_nrt=False, forceinline=True)
@@ -249,7 +250,7 @@ def contract_part(
     `slices` has the operands of each, the lengths of its outer axes, and its number of tiles.
     """
     (operands, lengths, counts), clique = slices, program.cliques[0]
-    scratch = np.empty(_MOST_AXES + LINE + 2 * clique["tile"], np.float64)
+    scratch = np.empty(scratch_size(clique["tile"]), np.float64)
     cliques, _, _, strides, maps, entries, own_floors, readouts = program
     for i in range(share[0], len(counts), share[1]):
         part = Program(

@@ -129,7 +129,7 @@ class Plan:
             program,
             int(room),
             _spare(max(volumes)),
-            scratch_size(cliques),
+            scratch_size(cliques["tile"].max()),
             len(scopes) + len(volumes),
             turns,
             cells,

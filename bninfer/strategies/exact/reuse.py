@@ -33,7 +33,7 @@ def without_zeros(packed: Packed, options: Options) -> Packed:
     scan = sized(list_entries, 2 * packed.turns)
     maps = scan(logical, support, np.empty(packed.scratch), cliques, operands)
     program = program._replace(cliques=cliques, operands=operands, maps=maps)
-    scratch, branches = scratch_size(cliques), branches_of(program)
+    scratch, branches = scratch_size(cliques["tile"].max()), branches_of(program)
     return packed._replace(program=program, scratch=scratch, branches=branches)
 
 
